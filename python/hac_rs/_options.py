@@ -1,0 +1,186 @@
+"""The keyword options: their types, their defaults, and the checks on their values."""
+
+import inspect
+import math
+import re
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from typing import Any, Literal, NamedTuple, TypedDict, TypeVar, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._arrays import as_floats
+
+Algorithm = Literal["auto", "heap", "chain", "mst", "quadtree", "kdtree", "tiled", "slink"]
+TieRule = Literal["first", "random", "merge"]
+Progress = Callable[[int, int], object]
+RandomState = int | np.random.Generator | np.random.RandomState | None
+
+
+class ResourceOptions(TypedDict, total=False):
+    memory_limit: int | float | str | None
+    n_jobs: int | None
+    progress: bool | Progress | None
+
+
+class MetricOptions(ResourceOptions, total=False):
+    metric_params: Mapping[str, Any] | None
+
+
+class StopOptions(ResourceOptions, total=False):
+    stop_height: float | None
+    stop_clusters: int | None
+
+
+class TreeOptions(MetricOptions, StopOptions, total=False):
+    pass
+
+
+class Options(TreeOptions, total=False):
+    algorithm: Algorithm
+    weights: ArrayLike | None
+    ties: TieRule
+    digits: int | None
+    random_state: RandomState
+    connectivity: Any
+    fill: float | None
+    vectorized: bool
+
+
+DEFAULTS: dict[str, Any] = dict.fromkeys(Options.__annotations__) | {
+    "algorithm": "auto",
+    "ties": "first",
+    "vectorized": False,
+}
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def spelled_out(function: _Function) -> _Function:
+    """Make ``help()`` show each keyword of a function's ``**options: Unpack[...]``."""
+    signature = inspect.signature(function)
+    *named, options = signature.parameters.values()
+    keywords = [
+        inspect.Parameter(name, options.KEYWORD_ONLY, default=DEFAULTS[name], annotation=kind)
+        for name, kind in get_args(options.annotation)[0].__annotations__.items()
+    ]
+    function.__signature__ = signature.replace(parameters=named + keywords)  # type: ignore[attr-defined]
+    return function
+
+
+def check_names(caller: str, options: Mapping[str, Any], allowed: type) -> None:
+    for name, value in options.items():
+        if name in allowed.__annotations__:
+            continue
+        if name not in DEFAULTS:
+            hint = " It goes in metric_params." if name in ("p", "w", "V", "VI") else ""
+            raise TypeError(f"{caller}() got an unexpected keyword argument {name!r}.{hint}")
+        if type(value) is not type(DEFAULTS[name]) or value != DEFAULTS[name]:
+            raise ValueError(f"{caller}() cannot honour {name}. Leave it out.")
+
+
+def whole_number(name: str, value: Any, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r}.")
+    if int(value) < least:
+        raise ValueError(f"{name} must be at least {least}, not {value}.")
+    return min(int(value), 2**62)
+
+
+def real_number(name: str, value: Any, least: float = -math.inf) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}.")
+    if not float(value) >= least:
+        wanted = "a number" if least == -math.inf else f"at least {least:g}"
+        raise ValueError(f"{name} must be {wanted}, not {value}.")
+    return float(value)
+
+
+def one_of(name: str, value: Any, choices: tuple[str, ...]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+    return value
+
+
+def seed_from(random_state: RandomState) -> int:
+    if isinstance(random_state, Integral):
+        return whole_number("random_state", random_state, 0)
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(8), "little")
+    if random_state is not None:
+        raise TypeError(f"random_state must be a whole number or a generator: {random_state!r}.")
+    return seed_from(np.random.default_rng())
+
+
+class Resources(NamedTuple):
+    memory_limit: float | None = None
+    n_jobs: int | None = None
+    progress: Progress | None = None
+
+
+def _bytes(limit: Any) -> float | None:
+    if not isinstance(limit, str):
+        return None if limit is None else real_number("memory_limit", limit, 1)
+    match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?))?b?\s*", limit.lower())
+    if not match:
+        raise ValueError(f'memory_limit is {limit!r}. Give bytes, or text such as "512MB" or "2GiB".')
+    number, prefix, binary = match.groups()
+    return _bytes(float(number) * (1024 if binary else 1000) ** " kmgt".index(prefix or " "))
+
+
+def resources(options: Mapping[str, Any], progress: Progress | None = None) -> Resources:
+    n_jobs = options.get("n_jobs")
+    n_jobs = None if n_jobs is None or n_jobs == -1 else whole_number("n_jobs", n_jobs, 1)
+    return Resources(_bytes(options.get("memory_limit")), n_jobs, progress)
+
+
+class Settings(NamedTuple):
+    algorithm: str | None = None
+    weights: NDArray[np.float64] | None = None
+    stop_height: float | None = None
+    stop_clusters: int | None = None
+    ties: str = "first"
+    digits: int | None = None
+    seed: int = 0
+    vectorized: bool = False
+
+
+NO_SETTINGS = Settings()
+
+
+def point_weights(weights: ArrayLike, n: int) -> NDArray[np.float64]:
+    masses = as_floats(weights, "weights")
+    if masses.shape != (n,):
+        raise ValueError(f"weights has shape {masses.shape}, but there are {n} points.")
+    bad = np.flatnonzero(~((masses >= 1e-30) & (masses <= 1e30)))
+    if bad.size:
+        raise ValueError(
+            f"the weight of row {bad[0]} is {masses[bad[0]]}. Weights must be positive, not zero, "
+            "and between 1e-30 and 1e30. Drop rows that have no weight."
+        )
+    return masses
+
+
+def settings(options: Mapping[str, Any], n: int) -> Settings:
+    given = DEFAULTS | dict(options)
+
+    def optional(name: str, check: Callable[[str, Any, Any], Any], least: float) -> Any:
+        return None if given[name] is None else check(name, given[name], least)
+
+    algorithm = one_of("algorithm", given["algorithm"], get_args(Algorithm))
+    ties = one_of("ties", given["ties"], get_args(TieRule))
+    for name, rule in (("digits", "merge"), ("random_state", "random")):
+        if given[name] is not None and ties != rule:
+            raise ValueError(f'{name} has a meaning only with ties="{rule}".')
+    digits = optional("digits", whole_number, -300)
+    return Settings(
+        algorithm=None if algorithm == "auto" else algorithm,
+        weights=None if given["weights"] is None else point_weights(given["weights"], n),
+        stop_height=optional("stop_height", real_number, 0),
+        stop_clusters=optional("stop_clusters", whole_number, 1),
+        ties=ties,
+        digits=None if digits is None else min(digits, 300),
+        seed=seed_from(given["random_state"]) if ties == "random" else 0,
+        vectorized=bool(given["vectorized"]),
+    )

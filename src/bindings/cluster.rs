@@ -1,0 +1,122 @@
+//! Planning and building trees.
+
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods};
+use pyo3::prelude::*;
+
+use super::call::Resources;
+use super::callables::CallableRule;
+use super::data::{Array, Data, Source};
+use crate::error::{Result, invalid};
+use crate::linkage::rule::{Merger, Thirds};
+use crate::linkage::{Job, Method, Options, Plan, Stop, Ties};
+
+/// Mirrors `hac_rs._methods.Method`.
+#[derive(FromPyObject)]
+struct MethodChoice {
+    name: String,
+    parameters: Vec<f64>,
+    function: Option<Py<PyAny>>,
+}
+
+/// Mirrors `hac_rs._options.Settings`.
+#[derive(FromPyObject)]
+struct Settings<'py> {
+    algorithm: Option<String>,
+    weights: Option<Array<'py, f64>>,
+    stop_height: Option<f64>,
+    stop_clusters: Option<usize>,
+    ties: String,
+    digits: Option<i32>,
+    seed: u64,
+    vectorized: bool,
+}
+
+fn with_plan<R>(
+    data: &Data<'_>,
+    method: MethodChoice,
+    settings: &Settings<'_>,
+    resources: &Resources,
+    work: impl FnOnce(&Source, &Job, Plan) -> Result<R>,
+) -> Result<R> {
+    let method = match method.function {
+        Some(function) => {
+            Method::custom(CallableRule { function, vectorized: settings.vectorized })
+        }
+        None => Method::named(&method.name, &method.parameters)?,
+    };
+    let options = Options {
+        algorithm: settings.algorithm.clone(),
+        budget: resources.budget(data.copied_bytes),
+        weights: settings.weights.as_deref(),
+        stop: Stop { height: settings.stop_height, clusters: settings.stop_clusters },
+        ties: match settings.ties.as_str() {
+            "random" => Ties::Random { seed: settings.seed },
+            "merge" => Ties::Merge { digits: settings.digits },
+            _ => Ties::First,
+        },
+    };
+    let source = data.source()?;
+    let job = Job { shape: source.shape, method: &method, options: &options };
+    work(&source, &job, Plan::new(&job)?).map_err(|error| data.explain(error))
+}
+
+#[pyfunction]
+fn plan(
+    data: Data<'_>,
+    method: MethodChoice,
+    settings: Settings<'_>,
+    resources: Resources,
+) -> Result<(&'static str, u64)> {
+    with_plan(&data, method, &settings, &resources, |_, _, plan| {
+        Ok((plan.algorithm(), plan.peak_bytes as u64))
+    })
+}
+
+type Built<'py> = (Bound<'py, PyArray2<f64>>, Option<Bound<'py, PyArray1<f64>>>);
+
+#[pyfunction]
+fn cluster<'py>(
+    py: Python<'py>,
+    data: Data<'py>,
+    method: MethodChoice,
+    settings: Settings<'py>,
+    resources: Resources,
+) -> Result<Built<'py>> {
+    let outcome = with_plan(&data, method, &settings, &resources, |source, job, plan| {
+        resources.run(py, |ctx| {
+            plan.fit_threads(ctx);
+            plan.run(job, &*source.open(ctx)?, ctx)
+        })
+    })?;
+    let rows = outcome.matrix.len() / 4;
+    let notes = (!outcome.notes.is_empty()).then(|| outcome.notes.into_pyarray(py));
+    Ok((outcome.matrix.into_pyarray(py).reshape([rows, 4])?, notes))
+}
+
+/// A built-in recurrence on rows of the nine parameters.
+#[pyfunction]
+fn recurrence<'py>(
+    py: Python<'py>,
+    method: MethodChoice,
+    nines: Array<'py, f64>,
+) -> Result<Bound<'py, PyArray1<f64>>> {
+    let method = Method::named(&method.name, &method.parameters)?;
+    let Some(linkage) = method.linkage() else {
+        return invalid(format!("{} has no recurrence.", method.name));
+    };
+    let next = |&[a, b, c, ab, ac, bc, fa, fb, fc]: &[f64; 9]| {
+        let mut index = [ac];
+        linkage.rule.update(
+            Merger { a, b, ab, fa, fb },
+            Thirds { c: &[c], ac: &mut index, bc: &[bc], fc: &[fc] },
+        )?;
+        Ok(index[0])
+    };
+    Ok(nines.as_chunks().0.iter().map(next).collect::<Result<Vec<_>>>()?.into_pyarray(py))
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(plan, module)?)?;
+    module.add_function(wrap_pyfunction!(cluster, module)?)?;
+    module.add_function(wrap_pyfunction!(recurrence, module)?)
+}

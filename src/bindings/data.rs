@@ -1,0 +1,197 @@
+//! The caller's arrays as a source of distances.
+
+use numpy::{Element, IntoPyArray, PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArrayDyn};
+use pyo3::prelude::*;
+
+use super::call::Resources;
+use super::callables::CallableMetric;
+use crate::error::{Error, Result, invalid};
+use crate::metric::{
+    Distances, Given, Layout, Matrix, Metric, Name, Shape, Values, projection, tiles,
+};
+use crate::runtime::Context;
+
+/// A contiguous array that stays borrowed while Rust reads it.
+pub struct Array<'py, T: Element>(PyReadonlyArrayDyn<'py, T>);
+
+impl<'py, T: Element> FromPyObject<'_, 'py> for Array<'py, T> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let array = object.cast::<PyArrayDyn<T>>()?.try_readonly()?;
+        array.as_slice()?;
+        Ok(Self(array))
+    }
+}
+
+impl<T: Element> std::ops::Deref for Array<'_, T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        self.0.as_slice().unwrap_or_default()
+    }
+}
+
+#[derive(FromPyObject)]
+pub enum Numbers<'py> {
+    F64(Array<'py, f64>),
+    F32(Array<'py, f32>),
+    U8(Array<'py, u8>),
+}
+
+impl Numbers<'_> {
+    pub fn values(&self) -> Values<'_> {
+        match self {
+            Self::F64(array) => Values::F64(array),
+            Self::F32(array) => Values::F32(array),
+            Self::U8(array) => Values::U8(array),
+        }
+    }
+}
+
+/// Mirrors `hac_rs._metrics.Kernel`.
+#[derive(FromPyObject)]
+struct Kernel {
+    name: String,
+    p: f64,
+    weights: Option<Vec<f64>>,
+    ranges: Vec<f64>,
+    function: Option<Py<PyAny>>,
+}
+
+/// Mirrors `hac_rs._inputs.Data`.
+#[derive(FromPyObject)]
+pub struct Data<'py> {
+    layout: String,
+    n: usize,
+    dim: usize,
+    values: Numbers<'py>,
+    kernel: Kernel,
+    is_binary: bool,
+    pub copied_bytes: f64,
+    labels: Option<Bound<'py, PyAny>>,
+    columns: Option<Bound<'py, PyAny>>,
+}
+
+/// [`Data`] in a form that can be used without the GIL.
+pub enum Input<'a> {
+    Given(Values<'a>, Layout),
+    Dense(Matrix<'a>, Metric),
+    Callable(&'a Py<PyAny>),
+}
+
+pub struct Source<'a> {
+    pub shape: Shape,
+    pub input: Input<'a>,
+}
+
+impl Source<'_> {
+    /// Checks the values.
+    pub fn open(&self, ctx: &Context) -> Result<Box<dyn Distances + '_>> {
+        let len = self.shape.len;
+        match &self.input {
+            Input::Given(values, layout) => {
+                Ok(Box::new(Given::checked(*values, len, *layout, ctx)?))
+            }
+            Input::Dense(matrix, metric) => metric.open(*matrix, ctx),
+            Input::Callable(function) => Ok(Box::new(CallableMetric { function, len })),
+        }
+    }
+}
+
+impl Data<'_> {
+    pub fn source(&self) -> Result<Source<'_>> {
+        let (&Self { n, dim, .. }, kernel, values) = (self, &self.kernel, self.values.values());
+        let given = |layout| (Shape::given(n), Input::Given(values, layout));
+        let metric = || -> Result<Metric> {
+            let name = Name::parse(&kernel.name, kernel.p)?;
+            Ok(Metric { name, weights: kernel.weights.clone(), ranges: kernel.ranges.clone() })
+        };
+        let (shape, input) = match (self.layout.as_str(), &kernel.function) {
+            ("condensed", _) => given(Layout::Condensed),
+            ("square", _) => given(Layout::RowMajor),
+            ("square_by_column", _) => given(Layout::ColumnMajor),
+            (_, Some(function)) => (Shape::callable(n, dim), Input::Callable(function)),
+            ("points", _) => {
+                let metric = metric()?;
+                (
+                    metric.shape(n, dim, self.is_binary),
+                    Input::Dense(Matrix { values, rows: n, dim }, metric),
+                )
+            }
+            (layout, _) => return invalid(format!("unknown layout {layout:?}.")),
+        };
+        Ok(Source { shape, input })
+    }
+
+    /// Names the place of bad data by the frame's labels, where there are any.
+    pub fn explain(&self, error: Error) -> Error {
+        let Error::Data { place, problem } = error else { return error };
+        let name = |labels: &Option<Bound<'_, PyAny>>, index: usize| {
+            let label = labels.as_ref().and_then(|labels| labels.get_item(index).ok()?.repr().ok());
+            label.map_or_else(|| index.to_string(), |label| label.to_string())
+        };
+        let place =
+            place.describe(&|row| name(&self.labels, row), &|column| name(&self.columns, column));
+        Error::Invalid(format!("{place} {problem}"))
+    }
+
+    /// Runs `work`, which takes `bytes` besides the source, on the checked distances.
+    pub fn measure<R: Send>(
+        &self,
+        py: Python<'_>,
+        resources: &Resources,
+        (name, bytes): (&str, f64),
+        work: impl FnOnce(&dyn Distances, &Shape, &Context) -> Result<R> + Send,
+    ) -> Result<R> {
+        let source = self.source()?;
+        let need = bytes + source.shape.bytes_when_packed() + 2e6;
+        let spare = resources.budget(self.copied_bytes).reserve(need, name)?;
+        let outcome = resources.run(py, |ctx| {
+            ctx.fit_threads_in(spare);
+            work(&*source.open(ctx)?, &source.shape, ctx)
+        });
+        outcome.map_err(|error| self.explain(error))
+    }
+}
+
+#[pyfunction]
+fn check(py: Python<'_>, data: Data<'_>, resources: Resources) -> Result<()> {
+    let source = data.source()?;
+    resources.run(py, |ctx| source.open(ctx).map(drop)).map_err(|error| data.explain(error))
+}
+
+#[pyfunction]
+fn pdist<'py>(
+    py: Python<'py>,
+    data: Data<'py>,
+    resources: Resources,
+) -> Result<Bound<'py, PyArray1<f64>>> {
+    let bytes = 8.0 * data.source()?.shape.pairs();
+    let distances = data.measure(py, &resources, ("pdist", bytes), |source, shape, ctx| {
+        ctx.set_total(shape.len);
+        tiles::condensed(&*source.pack_all(), shape, ctx, &|rows| ctx.advance(rows))
+    })?;
+    Ok(distances.into_pyarray(py))
+}
+
+#[pyfunction]
+fn project<'py>(
+    py: Python<'py>,
+    points: Numbers<'py>,
+    origin: Array<'py, f64>,
+    directions: Array<'py, f64>,
+    resources: Resources,
+) -> Result<Bound<'py, PyArray1<f64>>> {
+    let (values, origin, directions) = (points.values(), &*origin, &*directions);
+    let points = Matrix { values, rows: values.count() / origin.len(), dim: origin.len() };
+    Ok(resources
+        .run(py, |ctx| projection::project(points, origin, directions, ctx))?
+        .into_pyarray(py))
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(check, module)?)?;
+    module.add_function(wrap_pyfunction!(project, module)?)?;
+    module.add_function(wrap_pyfunction!(pdist, module)?)
+}

@@ -1,0 +1,18 @@
+//! The private module `hac_rs._core`. The package has shaped every argument before it gets here.
+
+mod call;
+mod callables;
+mod cluster;
+mod data;
+mod tree;
+
+use pyo3::prelude::*;
+
+#[pymodule(gil_used = false)]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    call::register(module)?;
+    cluster::register(module)?;
+    data::register(module)?;
+    tree::register(module)
+}

@@ -1,0 +1,84 @@
+//! SIMD loops, compiled for each instruction set and chosen at run time.
+//!
+//! Kernels whose values reach a result use eight lanes and no fused multiply-add at every level,
+//! so the bits do not depend on the processor.
+
+pub mod elementary;
+pub mod gather;
+pub mod panels;
+pub mod scan;
+
+use std::sync::LazyLock;
+
+use fearless_simd::{Level, Simd, SimdBase, f64x8};
+
+/// The best level that the processor has, unless `HAC_RS_SIMD` (`avx2`, `baseline`) asks for less.
+pub static LEVEL: LazyLock<Level> =
+    LazyLock::new(|| match std::env::var("HAC_RS_SIMD").as_deref() {
+        Ok("baseline") => Level::baseline(),
+        #[cfg(target_arch = "x86_64")]
+        Ok("avx2") => Level::new().as_avx2().map_or(Level::baseline(), Level::Avx2),
+        _ => Level::new(),
+    });
+
+/// Evaluates the body with the chosen instruction set enabled. Everything that it calls must be
+/// `#[inline(always)]` to share in that.
+macro_rules! vectorized {
+    ($simd:pat => $body:expr) => {{
+        #[cfg(target_arch = "x86_64")]
+        {
+            use fearless_simd::{Level, Simd};
+            // SSE4.2 gains too little over SSE2 to be worth a fourth copy of every kernel.
+            match *$crate::kernels::LEVEL {
+                Level::Avx512(token) => token.vectorize(#[inline(always)] || { let $simd = token; $body }),
+                Level::Avx2(token) => token.vectorize(#[inline(always)] || { let $simd = token; $body }),
+                level => {
+                    let token = level.as_sse2().expect("every x86-64 processor has SSE2");
+                    token.vectorize(#[inline(always)] || { let $simd = token; $body })
+                }
+            }
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        {
+            fearless_simd::dispatch!(*$crate::kernels::LEVEL, $simd => $body)
+        }
+    }};
+}
+pub(crate) use vectorized;
+
+#[inline(always)]
+pub fn load<S: Simd>(simd: S, lanes: &[f64; 8]) -> f64x8<S> {
+    f64x8::load_array_ref(simd, lanes)
+}
+
+/// Starts to bring `address` into the cache. Any address will do.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch reads nothing that the program can see, and never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(address.cast(), std::arch::x86_64::_MM_HINT_T1);
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// The sum of `term(a[k], b[k])`, in an order that is the same at every level.
+#[inline]
+pub fn sum_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    let ((a_lanes, a_tail), (b_lanes, b_tail)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
+    let tail = a_tail.iter().zip(b_tail).fold(0.0, |sum, (&a, &b)| sum + term(a, b));
+    if a_lanes.is_empty() {
+        return tail;
+    }
+    vectorized!(simd => {
+        let mut sums = [f64x8::splat(simd, 0.0); 2];
+        for (a, b) in a_lanes.iter().zip(b_lanes) {
+            for (half, sum) in sums.iter_mut().enumerate() {
+                *sum += f64x8::from_fn(simd, #[inline(always)] |lane| term(a[half * 8 + lane], b[half * 8 + lane]));
+            }
+        }
+        let [a, b, c, d, e, f, g, h] = (sums[0] + sums[1]).to_array();
+        (((a + e) + (c + g)) + ((b + f) + (d + h))) + tail
+    })
+}

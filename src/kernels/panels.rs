@@ -1,0 +1,134 @@
+//! Distances from a few points to many, with SIMD across the many. Each distance is still summed
+//! column by column, so it rounds as a plain loop (and SciPy's) does.
+
+use std::ops::Range;
+
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
+
+use super::{load, vectorized};
+
+/// Points per panel.
+pub const WIDTH: usize = 16;
+
+/// Running totals for eight pairs. They start at zero, and unused ones cost nothing.
+pub type Sums<S> = [f64x8<S>; 3];
+
+/// A distance that is a fold over the columns of two points.
+pub trait Fold: Sync {
+    fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, column: usize);
+
+    #[inline(always)]
+    fn finish<S: Simd>(&self, sums: Sums<S>) -> f64x8<S> {
+        sums[0]
+    }
+}
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Column([[f64; 8]; 2]);
+
+/// Points in groups of [`WIDTH`], each group stored column by column.
+pub struct Panels {
+    columns: Vec<Column>,
+    dim: usize,
+}
+
+impl Panels {
+    /// Packs `count` points; `read(k, point)` supplies the k-th.
+    pub fn new(count: usize, dim: usize, mut read: impl FnMut(usize, &mut [f64])) -> Self {
+        let mut columns = Vec::with_capacity(count.div_ceil(WIDTH) * dim);
+        let mut points = vec![0.0; WIDTH * dim];
+        for first in (0..count).step_by(WIDTH) {
+            (first..count).zip(points.chunks_exact_mut(dim)).for_each(|(k, point)| read(k, point));
+            columns.extend((0..dim).map(|column| {
+                let half = |half| std::array::from_fn(|lane| points[(half + lane) * dim + column]);
+                Column([half(0), half(8)])
+            }));
+        }
+        Self { columns, dim }
+    }
+
+    /// Fills `out`, row by row, with the distances from `points` to the packed points in `range`.
+    pub fn fill(&self, fold: &impl Fold, points: &[f64], range: Range<usize>, out: &mut [f64]) {
+        vectorized!(simd => self.fill_with(simd, fold, points, range, out));
+    }
+
+    #[inline(always)]
+    fn fill_with<S: Simd>(
+        &self,
+        simd: S,
+        fold: &impl Fold,
+        points: &[f64],
+        range: Range<usize>,
+        out: &mut [f64],
+    ) {
+        let (dim, stride) = (self.dim, range.len());
+        let rows = points.len() / dim;
+        for panel in range.start / WIDTH..range.end.div_ceil(WIDTH) {
+            let columns = &self.columns[panel * dim..][..dim];
+            let first = range.start.max(panel * WIDTH);
+            let lanes = first - panel * WIDTH..WIDTH.min(range.end - panel * WIDTH);
+            let out = &mut out[first - range.start..];
+            let mut row = 0;
+            while row < rows {
+                let (points, out) = (&points[row * dim..], &mut out[row * stride..]);
+                // As many rows at once as the registers hold.
+                row += if S::f64s::LEN == 8 && rows - row >= 4 {
+                    block::<S, 4>(simd, fold, points, columns, &lanes, out, stride)
+                } else if S::f64s::LEN == 4 && rows - row >= 2 {
+                    block::<S, 2>(simd, fold, points, columns, &lanes, out, stride)
+                } else {
+                    block::<S, 1>(simd, fold, points, columns, &lanes, out, stride)
+                };
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn block<S: Simd, const ROWS: usize>(
+    simd: S,
+    fold: &impl Fold,
+    points: &[f64],
+    columns: &[Column],
+    lanes: &Range<usize>,
+    out: &mut [f64],
+    stride: usize,
+) -> usize {
+    let dim = columns.len();
+    let mut rows = [points; ROWS];
+    for (row, point) in rows.iter_mut().enumerate() {
+        *point = &points[row * dim..][..dim];
+    }
+    let mut sums = [[[f64x8::splat(simd, 0.0); 3]; 2]; ROWS];
+    for (index, Column([low, high])) in columns.iter().enumerate() {
+        let (low, high) = (load(simd, low), load(simd, high));
+        for row in 0..ROWS {
+            let u = f64x8::splat(simd, rows[row][index]);
+            fold.step(&mut sums[row][0], u, low, index);
+            fold.step(&mut sums[row][1], u, high, index);
+        }
+    }
+    for (row, [low, high]) in sums.into_iter().enumerate() {
+        let values = [fold.finish(low).to_array(), fold.finish(high).to_array()];
+        let out = &mut out[row * stride..];
+        if lanes.len() == WIDTH {
+            out[..WIDTH].copy_from_slice(values.as_flattened());
+        } else {
+            out[..lanes.len()].copy_from_slice(&{ values }.as_flattened()[lanes.clone()]);
+        }
+    }
+    ROWS
+}
+
+/// One distance, with the same bits as [`Panels::fill`] gives.
+pub fn pair(fold: &impl Fold, u: &[f64], v: &[f64]) -> f64 {
+    vectorized!(simd => {
+        let mut sums = [f64x8::splat(simd, 0.0); 3];
+        for (column, (&u, &v)) in u.iter().zip(v).enumerate() {
+            fold.step(&mut sums, f64x8::splat(simd, u), f64x8::splat(simd, v), column);
+        }
+        fold.finish(sums)[0]
+    })
+}

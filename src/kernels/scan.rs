@@ -1,0 +1,104 @@
+//! Searches along one row of values.
+
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
+
+use super::{load, vectorized};
+
+/// The rank of a column that takes no part in a search.
+pub const UNRANKED: f64 = f64::INFINITY;
+
+/// A value and the rank of its column. The order is by value, then by rank.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct Least {
+    pub value: f64,
+    pub rank: f64,
+}
+
+impl Least {
+    pub const NONE: Self = Self { value: f64::INFINITY, rank: UNRANKED };
+
+    pub fn min(self, other: Self) -> Self {
+        if other < self { other } else { self }
+    }
+}
+
+/// The smallest value among the ranked columns, with the lowest rank that has it. Unranked
+/// columns may hold anything, NaN included.
+pub fn least(values: &[f64], ranks: &[f64]) -> Least {
+    let (value_lanes, value_tail) = values.as_chunks::<8>();
+    let (rank_lanes, rank_tail) = ranks[..values.len()].as_chunks::<8>();
+    let mut best = vectorized!(simd => {
+        let none = f64x8::splat(simd, f64::INFINITY);
+        let mut smallest = none;
+        for (values, ranks) in value_lanes.iter().zip(rank_lanes) {
+            smallest = smallest.min(load(simd, ranks).simd_lt(none).select(load(simd, values), none));
+        }
+        let value = smallest.reduce_min();
+        let mut lowest = none;
+        for (values, ranks) in value_lanes.iter().zip(rank_lanes) {
+            lowest = lowest.min(load(simd, values).simd_eq(value).select(load(simd, ranks), none));
+        }
+        Least { value, rank: lowest.reduce_min() }
+    });
+    for (&value, &rank) in value_tail.iter().zip(rank_tail) {
+        if rank < UNRANKED {
+            best = best.min(Least { value, rank });
+        }
+    }
+    best
+}
+
+/// Calls `hit(k)` wherever `values[k] <= max(floor, limits[k])`.
+#[inline]
+pub fn within_limits(values: &[f64], limits: &[f64], floor: f64, mut hit: impl FnMut(usize)) {
+    let (value_lanes, _) = values.as_chunks::<8>();
+    let (limit_lanes, _) = limits.as_chunks::<8>();
+    vectorized!(simd => {
+        for (group, (values, limits)) in value_lanes.iter().zip(limit_lanes).enumerate() {
+            let mut lanes = load(simd, values).simd_le(load(simd, limits).max(floor)).to_bitmask();
+            while lanes != 0 {
+                hit(group * 8 + lanes.trailing_zeros() as usize);
+                lanes &= lanes - 1;
+            }
+        }
+    });
+    (value_lanes.len() * 8..values.len())
+        .filter(|&k| values[k] <= limits[k].max(floor))
+        .for_each(hit);
+}
+
+/// The smallest and largest of some values and 0. They mean nothing unless all are finite.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Extent {
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Extent {
+    pub fn of<T: Copy + Into<f64>>(values: &[T]) -> Self {
+        // Floats of one sign order as their bits do, with infinity and NaN last. Integer
+        // reductions vectorize where float ones may not be reordered.
+        let (mut positive, mut negative) = (0i64, 0u64);
+        vectorized!(_ => for &value in values {
+            let bits = value.into().to_bits();
+            positive = positive.max(bits as i64);
+            negative = negative.max(bits);
+        });
+        let finite_or_infinite = |bits: u64| f64::from_bits(bits).abs().min(f64::INFINITY);
+        let low = if negative >> 63 == 1 { -finite_or_infinite(negative) } else { 0.0 };
+        Self { low, high: finite_or_infinite(positive as u64) }
+    }
+
+    pub fn join(self, other: Self) -> Self {
+        Self { low: self.low.min(other.low), high: self.high.max(other.high) }
+    }
+
+    pub fn magnitude(self) -> f64 {
+        self.high.max(-self.low)
+    }
+
+    pub fn is_finite(self) -> bool {
+        self.magnitude().is_finite()
+    }
+}

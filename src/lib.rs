@@ -1,0 +1,20 @@
+//! Exact hierarchical clustering. Data flows one way: an array crosses `bindings` and becomes a
+//! source of distances in `metric`; `linkage` plans a route, whose engine picks merges from a
+//! store and writes them to a sink; `dendrogram` turns merges into a linkage matrix and answers
+//! questions about it. Only `bindings` knows of Python.
+
+#[cfg(feature = "python")]
+mod bindings;
+pub mod dendrogram;
+pub mod error;
+pub mod kernels;
+pub mod linkage;
+pub mod metric;
+pub mod runtime;
+pub mod structures;
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(0);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

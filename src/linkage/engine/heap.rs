@@ -1,0 +1,144 @@
+//! The general engine, which assumes nothing about the rule. Each cluster's nearest owned pair
+//! waits in one heap as a lower bound, and is looked for again only if it is stale on top.
+
+use std::cmp::{Ordering, Reverse};
+use std::collections::HashMap;
+use std::collections::binary_heap::{BinaryHeap, PeekMut};
+
+use crate::error::Result;
+use crate::linkage::Slot;
+use crate::linkage::rule::Heights;
+use crate::linkage::sink::Sink;
+use crate::linkage::store::{HeapStore, Neighbour};
+use crate::runtime::Context;
+use crate::structures::sort::{float_key, key_float};
+
+/// A cluster gets a shortlist once it has been searched this often.
+const PLAIN_SEARCHES: u8 = 4;
+/// A shortlist holds at most this share of the clusters.
+const SHORTLIST_SHARE: usize = 64;
+const DEAD: u32 = u32::MAX;
+
+pub const BYTES_PER_POINT: f64 = 72.0;
+
+/// With shortlists, for a store that lists its pairs.
+pub fn bytes(len: usize) -> f64 {
+    len as f64 * (BYTES_PER_POINT + 100.0 + 16.0 * (len / SHORTLIST_SHARE).max(16) as f64)
+}
+
+/// A pair as it was after `time` merges. The order is by index, then by owner.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Candidate {
+    key: u64,
+    owner: Slot,
+    partner: Slot,
+    time: u32,
+}
+
+/// The next nearest pairs of one cluster, farthest first, as they were after `time` merges.
+struct Shortlist {
+    pairs: Vec<Neighbour>,
+    time: u32,
+}
+
+struct Search<'a, S> {
+    store: &'a mut S,
+    time: u32,
+    /// By slot: the number of merges when its cluster was formed.
+    born: Vec<u32>,
+    searches: Vec<u8>,
+    shortlists: HashMap<Slot, Shortlist>,
+}
+
+impl<S: HeapStore> Search<'_, S> {
+    /// Each shortlist is four times as long as the last, so a cluster is searched O(log n) times
+    /// even when its neighbours keep dying, and the engine takes O(n² log n) at worst.
+    fn again(&mut self, owner: Slot, ctx: &Context) -> Result<Option<Neighbour>> {
+        let searches = &mut self.searches[owner as usize];
+        if *searches > PLAIN_SEARCHES
+            && let Some(Shortlist { pairs, time }) = self.shortlists.get_mut(&owner)
+        {
+            let next = std::iter::from_fn(|| pairs.pop())
+                .find(|pair| self.born[pair.slot as usize] <= *time);
+            if next.is_some() {
+                return Ok(next);
+            }
+        }
+        *searches = searches.saturating_add(1);
+        let Some(growth) = searches.checked_sub(PLAIN_SEARCHES + 1) else {
+            return self.store.nearest_owned(owner, ctx);
+        };
+        let Some(mut pairs) = self.store.owned(owner, ctx)? else {
+            return self.store.nearest_owned(owner, ctx);
+        };
+        let order = |a: &Neighbour, b: &Neighbour| b.partial_cmp(a).unwrap_or(Ordering::Equal);
+        let len = (16usize << (2 * growth.min(10))).min(self.born.len() / SHORTLIST_SHARE).max(16);
+        if let Some(first) = pairs.len().checked_sub(len) {
+            pairs.select_nth_unstable_by(first, order);
+            pairs = pairs[first..].to_vec();
+        }
+        pairs.sort_unstable_by(order);
+        let nearest = pairs.pop();
+        self.shortlists.insert(owner, Shortlist { pairs, time: self.time });
+        Ok(nearest)
+    }
+
+    fn merge(&mut self, a: Slot, b: Slot, index: f64, ctx: &Context) -> Result<Slot> {
+        let merged = self.store.merge(a, b, index, ctx)?;
+        self.time += 1;
+        for slot in [a as usize, b as usize] {
+            self.born[slot] = DEAD;
+            if std::mem::take(&mut self.searches[slot]) > PLAIN_SEARCHES {
+                self.shortlists.remove(&(slot as Slot));
+            }
+        }
+        self.born[merged as usize] = self.time;
+        Ok(merged)
+    }
+}
+
+fn candidate(owner: Slot, nearest: Option<Neighbour>, time: u32) -> Option<Reverse<Candidate>> {
+    nearest.map(|near| {
+        Reverse(Candidate { key: float_key(near.index), owner, partner: near.slot, time })
+    })
+}
+
+/// Runs until the sink wants no more or no pair is left.
+pub fn run(
+    store: &mut impl HeapStore,
+    heights: Heights,
+    sink: &mut Sink,
+    ctx: &Context,
+) -> Result<()> {
+    let first = store.first_neighbours(ctx)?;
+    let mut heap: BinaryHeap<_> =
+        (0..).zip(first).filter_map(|(owner, near)| candidate(owner, near, 0)).collect();
+    let (born, searches) = (vec![0; store.slots()], vec![0; store.slots()]);
+    let mut search = Search { store, time: 0, born, searches, shortlists: HashMap::new() };
+    for step in 0usize.. {
+        let Some(mut top) = heap.peek_mut() else { break };
+        let Candidate { key, owner, partner, time } = top.0;
+        let index = key_float(key);
+        if step % 8 == 7 {
+            ctx.check()?;
+        }
+        // No entry exceeds its owner's true nearest index, so a fresh one on top is the minimum.
+        let next = if search.born[owner as usize] > time {
+            None
+        } else if search.born[partner as usize] > time {
+            candidate(owner, search.again(owner, ctx)?, search.time)
+        } else if sink.wants(heights.of(index)) {
+            sink.push(owner, partner, heights.of(index))?;
+            let merged = search.merge(owner, partner, index, ctx)?;
+            search.store.note(merged).into_iter().for_each(|note| sink.note(note));
+            candidate(merged, search.store.nearest_owned(merged, ctx)?, search.time)
+        } else {
+            break;
+        };
+        match next {
+            Some(next) => *top = next,
+            None => drop(PeekMut::pop(top)),
+        }
+    }
+    Ok(())
+}

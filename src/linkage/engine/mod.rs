@@ -1,0 +1,6 @@
+//! The algorithms that pick the next merges.
+
+pub mod chain;
+pub mod filter;
+pub mod heap;
+pub mod prim;

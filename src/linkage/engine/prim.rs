@@ -1,0 +1,87 @@
+//! Prim's algorithm with SciPy's ties: it starts at point 0, the lowest index wins, and each
+//! point is recorded as joined to the one before it, which gives the same single-linkage tree.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use crate::dendrogram::Merge;
+use crate::error::Result;
+use crate::kernels::scan::{Least, UNRANKED, least};
+use crate::kernels::vectorized;
+use crate::linkage::Slot;
+use crate::linkage::sink::Sink;
+use crate::metric::{Distances, Shape, Storage};
+use crate::runtime::Context;
+use crate::structures::Adjacency;
+use crate::structures::sort::{float_key, key_float};
+
+pub const BYTES_PER_POINT: f64 = 40.0;
+/// A step shorter than this is not shared among threads.
+const SHARED_SECONDS: f64 = 1.5e-6;
+
+pub fn over_all_pairs(
+    source: &dyn Distances,
+    shape: &Shape,
+    sink: &mut Sink,
+    ctx: &Context,
+) -> Result<()> {
+    let mut outside: Vec<Slot> = (1..source.len() as Slot).collect();
+    let mut reach = vec![f64::INFINITY; outside.len()];
+    let mut row = reach.clone();
+    let mut newest = 0;
+    while !outside.is_empty() {
+        let mut packed = source.pack(&outside);
+        let mut ranks: Vec<f64> = outside.iter().map(|&point| point.into()).collect();
+        let len = outside.len();
+        let pieces = (len as f64 * shape.pair_seconds / SHARED_SECONDS) as usize * 2;
+        let pieces = if pieces == 0 || shape.storage == Storage::Callable {
+            1
+        } else {
+            pieces.min(4 * ctx.threads())
+        };
+        let size = len.div_ceil(pieces).next_multiple_of(16);
+        for _ in 0..(len / 8).max(64).min(len) {
+            let pieces = reach.chunks_mut(size).zip(row.chunks_mut(size)).zip((0..).step_by(size));
+            let nearest = ctx.map(pieces, |((reach, row), first)| {
+                let (columns, row) = (first..first + reach.len(), &mut row[..reach.len()]);
+                packed.fill(&[newest], columns.clone(), row)?;
+                vectorized!(_ => for (reach, &distance) in reach.iter_mut().zip(&*row) {
+                    *reach = if distance < *reach { distance } else { *reach };
+                });
+                Ok(least(reach, &ranks[columns]))
+            })?;
+            let Least { value, rank } = nearest.into_iter().fold(Least::NONE, Least::min);
+            sink.push_unordered(newest, rank as Slot, value)?;
+            newest = rank as Slot;
+            let column = outside.partition_point(|&point| point < newest);
+            ranks[column] = UNRANKED;
+            packed.retire(column);
+        }
+        let is_outside = || ranks.iter().map(|&rank| rank < UNRANKED);
+        let (mut keeps_point, mut keeps_reach) = (is_outside(), is_outside());
+        outside.retain(|_| keeps_point.next() == Some(true));
+        reach.retain(|_| keeps_reach.next() == Some(true));
+    }
+    Ok(())
+}
+
+/// `edges` must hold every edge that is in any minimum spanning tree.
+pub fn over_edges(len: usize, edges: &[Merge], sink: &mut Sink) -> Result<()> {
+    let links = Adjacency::new(len, || {
+        edges.iter().flat_map(|e| [(e.a, (e.b, e.height)), (e.b, (e.a, e.height))])
+    });
+    let mut inside = vec![false; len];
+    let mut frontier = BinaryHeap::from([Reverse((0, 0))]);
+    let mut newest = None;
+    while let Some(Reverse((key, point))) = frontier.pop() {
+        if std::mem::replace(&mut inside[point as usize], true) {
+            continue;
+        }
+        if let Some(previous) = newest.replace(point) {
+            sink.push_unordered(previous, point, key_float(key))?;
+        }
+        let onward = links.of(point).iter().filter(|(other, _)| !inside[*other as usize]);
+        frontier.extend(onward.map(|&(other, distance)| Reverse((float_key(distance), other))));
+    }
+    Ok(())
+}

@@ -1,0 +1,18 @@
+//! From a job to a tree: `plan` picks a route, and the route runs an engine over a store.
+
+mod engine;
+mod job;
+mod method;
+mod plan;
+mod route;
+pub mod rule;
+mod sink;
+mod store;
+
+pub use job::{Job, Options, Stop, Ties};
+pub use method::{Kind, Method};
+pub use plan::Plan;
+pub use sink::Outcome;
+
+/// Names a cluster by one of its leaves. A merged cluster takes over one of its parts' slots.
+type Slot = u32;

@@ -1,0 +1,125 @@
+//! Input, method and budget in; algorithm and peak bytes out.
+
+use super::route::{Estimate, ROUTES, Route, Run};
+use super::sink::{FINISHING_BYTES, Outcome, RUNNING_BYTES, Sink};
+use super::{Job, Options};
+use crate::error::{Error, Result, invalid};
+use crate::metric::{Distances, Shape};
+use crate::runtime::Context;
+use crate::runtime::memory::format_count;
+
+pub struct Plan {
+    route: &'static Route,
+    /// The most that the run adds to the process.
+    pub peak_bytes: f64,
+    /// What the route may use beyond the least that it needs.
+    spare_bytes: f64,
+    /// What is left of the budget beyond the peak.
+    unused_bytes: f64,
+}
+
+/// The routes that may serve the job, with their needs for the whole call.
+fn candidates(job: &Job) -> Vec<(&'static Route, Estimate)> {
+    let Options { algorithm, budget, .. } = job.options;
+    let len = job.shape.len as f64;
+    // Code that is paged in, a helper thread and scratch space.
+    let fixed = 1.5e6 + (len * 1e3).min(3e6);
+    let whole_call = |bytes: f64| {
+        fixed + (bytes + RUNNING_BYTES * len).max((FINISHING_BYTES + job.shape.own_bytes) * len)
+    };
+    let must_match = job.follows_scipy() && algorithm.is_none() && budget.limit.is_none();
+    let is_allowed = |route: &&Route| algorithm.as_ref().is_none_or(|name| name == route.algorithm);
+    let estimate = |route: &'static Route| {
+        let estimate =
+            (route.estimate)(job).filter(|estimate| estimate.follows_scipy || !must_match)?;
+        Some((route, Estimate { bytes: whole_call(estimate.bytes), ..estimate }))
+    };
+    ROUTES.iter().filter(is_allowed).filter_map(estimate).collect()
+}
+
+impl Plan {
+    pub fn new(job: &Job) -> Result<Self> {
+        job.check()?;
+        let mut routes = candidates(job);
+        // Under a limit the match with SciPy is no promise, but it is kept where it fits.
+        let order = |estimate: &Estimate| {
+            (job.follows_scipy() && !estimate.follows_scipy, estimate.seconds)
+        };
+        routes.sort_by(|a, b| {
+            order(&a.1).partial_cmp(&order(&b.1)).unwrap_or(std::cmp::Ordering::Equal)
+        });
+        let Some((_, favourite)) = routes.first() else { return unserved(job) };
+        let room = job.options.budget.room(favourite.bytes + favourite.spare_bytes);
+        let Some((route, estimate)) = routes.iter().find(|(_, estimate)| estimate.bytes <= room)
+        else {
+            return Err(shortage(job, room));
+        };
+        let spare_bytes = estimate.spare_bytes.min(room - estimate.bytes);
+        let peak_bytes = estimate.bytes + spare_bytes;
+        Ok(Self {
+            route,
+            peak_bytes: peak_bytes + job.options.budget.spent,
+            spare_bytes,
+            unused_bytes: room - peak_bytes,
+        })
+    }
+
+    pub fn algorithm(&self) -> &'static str {
+        self.route.algorithm
+    }
+
+    /// Call this before anything else starts threads.
+    pub fn fit_threads(&self, ctx: &Context) {
+        ctx.fit_threads_in(self.unused_bytes);
+    }
+
+    pub fn run(&self, job: &Job, source: &dyn Distances, ctx: &Context) -> Result<Outcome> {
+        let mut sink = Sink::new(job.shape.len, job.options.stop, ctx);
+        if job.shape.len > 1 {
+            (self.route.run)(&Run { job, source, spare_bytes: self.spare_bytes, ctx }, &mut sink)?;
+        }
+        sink.finish()
+    }
+}
+
+fn unserved<T>(job: &Job) -> Result<T> {
+    let serves = |route: &&Route| (route.estimate)(job).is_some();
+    let mut able: Vec<_> =
+        ROUTES.iter().filter(serves).map(|route| format!("{:?}", route.algorithm)).collect();
+    able.sort();
+    able.dedup();
+    let name = &job.method.name;
+    match &job.options.algorithm {
+        Some(algorithm) if !able.is_empty() => invalid(format!(
+            "algorithm {algorithm:?} cannot serve {name} with this input and these options. Use \"auto\", or one that can: {}.",
+            able.join(", ")
+        )),
+        _ => invalid(format!("{name} cannot run on this input with these options.")),
+    }
+}
+
+fn shortage(job: &Job, room: f64) -> Error {
+    let need = |len| {
+        let routes = candidates(&Job { shape: Shape { len, ..job.shape }, ..*job });
+        routes.iter().map(|(_, estimate)| estimate.bytes).fold(f64::INFINITY, f64::min)
+    };
+    let (mut fits, mut too_many) = (0, job.shape.len);
+    while too_many - fits > 1 {
+        let middle = fits.midpoint(too_many);
+        if need(middle) <= room { fits = middle } else { too_many = middle }
+    }
+    let mut advice = match fits {
+        0..2 => " Allow more memory.".into(),
+        _ => {
+            let step = 10usize.pow(fits.ilog10().saturating_sub(1));
+            format!(" Up to {} points fit.", format_count(fits / step * step))
+        }
+    };
+    if job.options.algorithm.is_some() {
+        advice += " algorithm=\"auto\" may need less.";
+    } else if job.follows_scipy() && job.options.budget.limit.is_none() {
+        advice += " An explicit memory_limit allows a leaner engine, which may break ties otherwise than SciPy does.";
+    }
+    let work = format!("{} on {} points", job.method.name, format_count(job.shape.len));
+    job.options.budget.refusal(&work, need(job.shape.len), room, &advice)
+}

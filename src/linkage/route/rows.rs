@@ -1,0 +1,82 @@
+//! The chain and the heap over the row store.
+
+use super::{Estimate, Route, Run, free_form};
+use crate::error::Result;
+use crate::linkage::Job;
+use crate::linkage::engine::{chain, heap};
+use crate::linkage::rule::{Form, Heights};
+use crate::linkage::sink::Sink;
+use crate::linkage::store::rows::Rows;
+use crate::metric::{Given, Shape, Storage, tiles};
+
+pub const CHAIN: Route = Route {
+    algorithm: "chain",
+    estimate: |job| {
+        let form = free_form(job)
+            .filter(|_| job.method.linkage().is_some_and(|l| l.rule.traits().reducible))?;
+        Some(Estimate { follows_scipy: form != Form::Smallest, ..estimate(job) })
+    },
+    run: |run, sink| {
+        with_rows(run, sink, |rows, heights, sink| chain::run(rows, heights, sink, run.ctx))
+    },
+};
+
+pub const HEAP: Route = Route {
+    algorithm: "heap",
+    estimate: |job| {
+        job.method.linkage()?;
+        let rows = estimate(job);
+        Some(Estimate {
+            seconds: 1.3 * rows.seconds,
+            bytes: rows.bytes + heap::bytes(job.shape.len),
+            ..rows
+        })
+    },
+    run: |run, sink| {
+        with_rows(run, sink, |rows, heights, sink| heap::run(rows, heights, sink, run.ctx))
+    },
+};
+
+/// Whether to compute all the distances first. One row at a time reads every point for each row,
+/// which costs more than the arithmetic once the points outgrow the cache.
+fn prefers_matrix(shape: &Shape) -> bool {
+    shape.storage != Storage::Given && (shape.pair_seconds > 1.6e-9 || shape.len <= 400)
+}
+
+fn estimate(job: &Job) -> Estimate {
+    let shape = &job.shape;
+    let own_seconds = if shape.storage == Storage::Given { 0.0 } else { 0.6 * shape.pair_seconds };
+    Estimate {
+        seconds: shape.pairs() * (1.3e-9 + own_seconds),
+        bytes: Rows::bytes(shape.len) + shape.bytes_when_packed(),
+        spare_bytes: if prefers_matrix(shape) { 8.0 * shape.pairs() } else { 0.0 },
+        follows_scipy: false,
+    }
+}
+
+fn with_rows(
+    run: &Run,
+    sink: &mut Sink,
+    engine: impl FnOnce(&mut Rows, Heights, &mut Sink) -> Result<()>,
+) -> Result<()> {
+    let (job, linkage) = (run.job, run.linkage()?);
+    let (matrix, given);
+    let (mut source, mut shape) = (run.source, job.shape);
+    if prefers_matrix(&shape) && run.spare_bytes >= 8.0 * shape.pairs() {
+        matrix = tiles::condensed(&*source.pack_all(), &shape, run.ctx, &drop)?;
+        let bound = match shape.storage {
+            Storage::Callable => matrix.iter().copied().fold(0.0, f64::max),
+            _ => source.bound(),
+        };
+        given = Given::trusted(&matrix, shape.len, bound);
+        (source, shape) = (&given, Shape::given(shape.len));
+    }
+    let degree = linkage.rule.traits().degree;
+    let scale = Heights::scale_for(degree, source.bound());
+    let heights = Heights::new(linkage.units, degree.unwrap_or(1.0), scale, job.total_mass());
+    engine(
+        &mut Rows::new(source, &shape, &*linkage.rule, scale, job.options.weights),
+        heights,
+        sink,
+    )
+}

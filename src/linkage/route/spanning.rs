@@ -1,0 +1,46 @@
+//! Single linkage from a minimum spanning tree of all the pairs.
+
+use super::{Estimate, Route, Run, free_form};
+use crate::error::Result;
+use crate::linkage::engine::{filter, prim};
+use crate::linkage::rule::Form;
+use crate::linkage::sink::Sink;
+use crate::metric::Storage;
+
+/// Below this many points all the distances stay in the cache, and Prim's algorithm is faster.
+const FILTER_POINTS: usize = 1500;
+
+pub const PRIM: Route = Route {
+    algorithm: "mst",
+    estimate: |job| {
+        let shape = &job.shape;
+        (free_form(job)? == Form::Smallest).then(|| Estimate {
+            seconds: shape.pairs() * (0.2e-9 + 0.8 * shape.pair_seconds),
+            bytes: shape.bytes_when_packed() + prim::BYTES_PER_POINT * shape.len as f64,
+            spare_bytes: 0.0,
+            follows_scipy: true,
+        })
+    },
+    run: |run, sink| prim::over_all_pairs(run.source, &run.job.shape, sink, run.ctx),
+};
+
+pub const FILTER: Route = Route {
+    algorithm: "mst",
+    estimate: |job| {
+        let shape = &job.shape;
+        let fallback = (PRIM.estimate)(job)?;
+        (shape.storage == Storage::Given && shape.len >= FILTER_POINTS).then(|| Estimate {
+            seconds: fallback.seconds / 2.0,
+            bytes: fallback.bytes + filter::BYTES_PER_POINT * shape.len as f64,
+            ..fallback
+        })
+    },
+    run: filter_then_prim,
+};
+
+fn filter_then_prim(run: &Run, sink: &mut Sink) -> Result<()> {
+    match filter::spanning_edges(run.source, run.ctx)? {
+        Some(edges) => prim::over_edges(run.source.len(), &edges, sink),
+        None => (PRIM.run)(run, sink),
+    }
+}

@@ -1,0 +1,182 @@
+//! The built-in recurrences. Those that SciPy has keep its order of operations, since the match
+//! on ties depends on every rounding.
+
+use super::{Bulk, Centres, Form, Formula, Merger, Third, Traits};
+use crate::kernels::elementary::{exp, exp_and_excess, ln, power};
+
+const fn on_distances(form: Form, reducible: bool) -> Traits {
+    Traits { form, reducible, degree: Some(1.0), needs_euclidean: false, splittable: true }
+}
+
+const fn on_squares(centres: Centres, reducible: bool) -> Traits {
+    let form = Form::Centres(centres, 2.0);
+    Traits { form, reducible, degree: Some(2.0), needs_euclidean: true, splittable: true }
+}
+
+#[inline(always)]
+fn slope(centres: Centres, a: f64, b: f64) -> f64 {
+    centres.line(Bulk { mass: a, scatter: 0.0 }, Bulk { mass: b, scatter: 0.0 }).0
+}
+
+/// A rule without parameters: its name, its traits, and the index between A∪B and C.
+macro_rules! formula {
+    ($name:ident, $traits:expr, |$merger:pat_param, $third:pat_param| $next:expr) => {
+        pub struct $name;
+
+        impl Formula for $name {
+            fn traits(&self) -> Traits {
+                $traits
+            }
+
+            #[inline(always)]
+            fn between_points(&self, distance: f64) -> f64 {
+                if const { $traits }.degree == Some(2.0) { distance * distance } else { distance }
+            }
+
+            #[inline(always)]
+            fn mass_factor(&self, a: f64, b: f64) -> f64 {
+                match const { $traits } {
+                    Traits { form: Form::Centres(centres, _), degree: Some(2.0), .. } => {
+                        slope(centres, a, b)
+                    }
+                    Traits { form: Form::Centres(centres, _), .. } => slope(centres, a, b).sqrt(),
+                    _ => 1.0,
+                }
+            }
+
+            #[inline(always)]
+            fn next(&self, $merger: Merger, $third: Third) -> f64 {
+                $next
+            }
+        }
+    };
+}
+
+formula!(Smallest, on_distances(Form::Smallest, true), |_, t| if t.ac < t.bc {
+    t.ac
+} else {
+    t.bc
+});
+
+formula!(Largest, on_distances(Form::Largest, true), |_, t| if t.ac > t.bc { t.ac } else { t.bc });
+
+formula!(Mean, on_distances(Form::Mean, true), |m, t| (m.a * t.ac + m.b * t.bc) / (m.a + m.b));
+
+formula!(Weighted, on_distances(Form::Weighted, true), |_, t| 0.5 * (t.ac + t.bc));
+
+formula!(RootWard, Traits { degree: Some(1.0), ..on_squares(Centres::Ward, true) }, |m, t| {
+    let share = 1.0 / (m.a + m.b + t.c);
+    let square = (t.c + m.a) * share * t.ac * t.ac + (t.c + m.b) * share * t.bc * t.bc
+        - t.c * share * m.ab * m.ab;
+    if square > 0.0 { square } else { 0.0 }.sqrt()
+});
+
+formula!(Ward, on_squares(Centres::Ward, true), |m, t| {
+    ((m.a + t.c) * t.ac + (m.b + t.c) * t.bc - t.c * m.ab) / (m.a + m.b + t.c)
+});
+
+formula!(Centroid, on_squares(Centres::Centroid, false), |m, t| {
+    let (a, b) = (m.a / (m.a + m.b), m.b / (m.a + m.b));
+    a * t.ac + b * t.bc - a * b * m.ab
+});
+
+formula!(Median, on_squares(Centres::Median, false), |m, t| 0.5 * (t.ac + t.bc) - 0.25 * m.ab);
+
+formula!(IncreaseVariance, on_squares(Centres::IncreaseVariance, false), |m, t| {
+    let (ac, bc, total) = (m.a + t.c, m.b + t.c, m.a + m.b + t.c);
+    (ac * ac * t.ac + bc * bc * t.bc - t.c * (m.a + m.b) * m.ab) / (total * total)
+});
+
+formula!(JoinInertia, on_squares(Centres::JoinInertia, true), |m, t| {
+    let pairs = (m.a + t.c) * t.ac + (m.b + t.c) * t.bc + (m.a + m.b) * m.ab;
+    (pairs - m.a * m.fa - m.b * m.fb - t.c * t.fc) / (m.a + m.b + t.c)
+});
+
+formula!(JoinVariance, on_squares(Centres::JoinVariance, false), |m, t| {
+    let (ab, ac, bc, total) = (m.a + m.b, m.a + t.c, m.b + t.c, m.a + m.b + t.c);
+    let pairs = ac * ac * t.ac + bc * bc * t.bc + ab * ab * m.ab;
+    (pairs - m.a * m.a * m.fa - m.b * m.b * m.fb - t.c * t.c * t.fc) / (total * total)
+});
+
+/// Ward's recurrence on the distances to this power.
+pub struct Energy(pub f64);
+
+impl Formula for Energy {
+    fn traits(&self) -> Traits {
+        Traits { degree: Some(self.0), ..on_distances(Form::Centres(Centres::Ward, self.0), true) }
+    }
+
+    #[inline(always)]
+    fn between_points(&self, distance: f64) -> f64 {
+        match self.0 {
+            1.0 => distance,
+            2.0 => distance * distance,
+            exponent => power(distance, exponent),
+        }
+    }
+
+    #[inline(always)]
+    fn mass_factor(&self, a: f64, b: f64) -> f64 {
+        Ward.mass_factor(a, b)
+    }
+
+    #[inline(always)]
+    fn next(&self, merger: Merger, third: Third) -> f64 {
+        Ward.next(merger, third)
+    }
+}
+
+pub struct Flexible {
+    pub alpha: f64,
+    pub beta: f64,
+    pub gamma: f64,
+    pub by_size: bool,
+}
+
+impl Formula for Flexible {
+    fn traits(&self) -> Traits {
+        on_distances(Form::RecurrenceOnly, false)
+    }
+
+    #[inline(always)]
+    fn next(&self, m: Merger, t: Third) -> f64 {
+        let (a, b) = if self.by_size { (m.a / (m.a + m.b), m.b / (m.a + m.b)) } else { (1.0, 1.0) };
+        let index = self.alpha * a * t.ac
+            + self.alpha * b * t.bc
+            + self.beta * m.ab
+            + self.gamma * (t.ac - t.bc).abs();
+        // Parameters can drive the index out of range, which must end in an error and not in NaN.
+        if index.abs() < f64::INFINITY { index } else { f64::INFINITY }
+    }
+}
+
+/// The mean of this power; the geometric mean for 0.
+pub struct PowerMean(pub f64);
+
+impl Formula for PowerMean {
+    fn traits(&self) -> Traits {
+        on_distances(Form::PowerMean(self.0), true)
+    }
+
+    /// Works relative to the term that dominates, so that no power leaves the range.
+    #[inline(always)]
+    fn next(&self, m: Merger, t: Third) -> f64 {
+        let (p, a, b) = (self.0, m.a / (m.a + m.b), m.b / (m.a + m.b));
+        let a_leads = (t.ac > t.bc) == (p >= 0.0);
+        let (lead, other) = if a_leads { (t.ac, t.bc) } else { (t.bc, t.ac) };
+        let (lead_share, share) = if a_leads { (a, b) } else { (b, a) };
+        let mean = match p {
+            2.0 => (a * t.ac * t.ac + b * t.bc * t.bc).sqrt(),
+            -1.0 => lead / (lead_share + share * (lead / other)),
+            0.0 => lead * exp(share * ln(other / lead)),
+            _ => {
+                let (ratio, excess) = exp_and_excess(p * ln(other / lead));
+                let (sum, drop) = (lead_share + share * ratio, share * excess);
+                // Near 1 the sum has lost digits that its distance from 1 still has.
+                let correction = if drop > -0.5 { (drop - (sum - 1.0)) / sum } else { 0.0 };
+                lead * exp((ln(sum) + correction) * (1.0 / p))
+            }
+        };
+        if lead == other || lead == 0.0 { lead } else { mean }
+    }
+}

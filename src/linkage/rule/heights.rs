@@ -1,0 +1,66 @@
+//! From the indices that engines compare to the heights that are reported.
+
+use crate::metric::{SQUARING_EXPONENT, power_of_two_scale};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Units {
+    /// The index as the rule has it.
+    Index,
+    /// The root of a squared index.
+    Root,
+    /// A squared index over twice the total mass.
+    Inertia,
+    /// A quarter of a squared index.
+    Variance,
+}
+
+/// A non-decreasing map from indices to heights.
+#[derive(Clone, Copy, Debug)]
+pub struct Heights {
+    root: bool,
+    /// Applied one after another, since their product may be out of range.
+    factors: [f64; 2],
+}
+
+impl Heights {
+    pub const UNCHANGED: Self = Self::times(1.0);
+
+    pub const fn times(factor: f64) -> Self {
+        Self { root: false, factors: [factor, 1.0] }
+    }
+
+    /// The power of two by which to multiply distances up to `bound`, so that an index of this
+    /// degree neither overflows nor underflows.
+    pub fn scale_for(degree: Option<f64>, bound: f64) -> f64 {
+        degree.map_or(1.0, |_| power_of_two_scale(bound, SQUARING_EXPONENT))
+    }
+
+    /// For an index of `degree` that was computed from distances times `scale`.
+    pub fn new(units: Units, degree: f64, scale: f64, total_mass: f64) -> Self {
+        let unit = 1.0 / scale;
+        let factors = match units {
+            Units::Root => [unit, 1.0],
+            Units::Index if degree == 1.0 => [unit, 1.0],
+            Units::Index => [unit.powf(degree / 2.0); 2],
+            Units::Inertia => [unit / (2.0 * total_mass), unit],
+            Units::Variance => [unit / 4.0, unit],
+        };
+        Self { root: units == Units::Root, factors }
+    }
+
+    /// NaN stands for a height too small for float64, and infinity for one too large.
+    #[inline]
+    pub fn of(&self, index: f64) -> f64 {
+        let index = index.max(0.0);
+        let height =
+            if self.root { index.sqrt() } else { index } * self.factors[0] * self.factors[1];
+        let is_lost = index > 0.0 && height < f64::MIN_POSITIVE && self.factors[1] != 1.0;
+        if is_lost { f64::NAN } else { height }
+    }
+
+    /// An index above this has a height above `height`.
+    pub fn index_above(&self, height: f64) -> f64 {
+        let index = height / self.factors[1] / self.factors[0] * (1.0 + 1e-12);
+        if self.root { index * index } else { index }
+    }
+}

@@ -1,0 +1,153 @@
+//! What a merge does to dissimilarities, and what each rule can promise.
+
+mod centres;
+pub mod formulas;
+mod heights;
+
+pub use centres::{Bulk, Centres};
+pub use heights::{Heights, Units};
+
+use crate::error::Result;
+use crate::kernels::vectorized;
+
+/// The merge of A and B. Masses are `a` and `b`, and `fa` and `fb` are the indices at which the
+/// two were formed.
+#[derive(Clone, Copy, Debug)]
+pub struct Merger {
+    pub a: f64,
+    pub b: f64,
+    pub ab: f64,
+    pub fa: f64,
+    pub fb: f64,
+}
+
+/// A third cluster C, as a merger sees it.
+#[derive(Clone, Copy, Debug)]
+pub struct Third {
+    pub c: f64,
+    pub ac: f64,
+    pub bc: f64,
+    pub fc: f64,
+}
+
+/// A run of third clusters. Those of mass 0 are dead, and what is written for them is not read.
+pub struct Thirds<'a> {
+    pub c: &'a [f64],
+    /// Receives the indices to the merged cluster.
+    pub ac: &'a mut [f64],
+    pub bc: &'a [f64],
+    pub fc: &'a [f64],
+}
+
+/// A rule's definition over whole clusters, for the stores that do not run its recurrence.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Form {
+    Smallest,
+    Largest,
+    Mean,
+    /// The mean in which each child of a merge counts equally.
+    Weighted,
+    PowerMean(f64),
+    /// A function of the gap between two centres. The gap between points is their distance to
+    /// this power.
+    Centres(Centres, f64),
+    /// The result depends on the order of the merges.
+    RecurrenceOnly,
+}
+
+impl Form {
+    pub fn has_mass(self) -> bool {
+        !matches!(self, Form::Weighted | Form::Centres(Centres::Median, _))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Traits {
+    pub form: Form,
+    /// No merge of a closest pair brings anything closer than it was to one of the two.
+    pub reducible: bool,
+    /// Scaling the distances by s scales the index by s to this power. `None` forbids scaling.
+    pub degree: Option<f64>,
+    pub needs_euclidean: bool,
+    /// Rows may be updated piece by piece, on any thread.
+    pub splittable: bool,
+}
+
+/// A recurrence over rows of indices.
+pub trait Rule: Send + Sync {
+    fn traits(&self) -> Traits;
+
+    /// Turns the distances from one point to others, times `scale`, into indices. `masses` are
+    /// the point's and the others', if any differs from 1.
+    fn start(&self, row: &mut [f64], scale: f64, masses: Option<(f64, &[f64])>);
+
+    fn update(&self, merger: Merger, thirds: Thirds) -> Result<()>;
+}
+
+/// A recurrence on single values. It is a [`Rule`] whose loops are vectorized, so its functions
+/// must be `#[inline(always)]`.
+pub trait Formula: Send + Sync {
+    fn traits(&self) -> Traits;
+
+    /// The index between two points of mass 1.
+    #[inline(always)]
+    fn between_points(&self, distance: f64) -> f64 {
+        distance
+    }
+
+    /// What that index is multiplied by for points of masses `a` and `b`.
+    #[inline(always)]
+    fn mass_factor(&self, _a: f64, _b: f64) -> f64 {
+        1.0
+    }
+
+    /// The index between A∪B and C.
+    fn next(&self, merger: Merger, third: Third) -> f64;
+}
+
+impl<F: Formula> Rule for F {
+    fn traits(&self) -> Traits {
+        Formula::traits(self)
+    }
+
+    fn start(&self, row: &mut [f64], scale: f64, masses: Option<(f64, &[f64])>) {
+        vectorized!(_ => {
+            for value in row.iter_mut() {
+                *value = self.between_points(*value * scale);
+            }
+            if let Some((mass, others)) = masses {
+                for (value, &other) in row.iter_mut().zip(others) {
+                    *value *= self.mass_factor(mass, other);
+                }
+            }
+        });
+    }
+
+    fn update(&self, merger: Merger, Thirds { c, ac, bc, fc }: Thirds) -> Result<()> {
+        vectorized!(_ => update_run(self, merger, c, ac, bc, fc));
+        Ok(())
+    }
+}
+
+/// The slices are arguments so that the compiler knows that they do not overlap.
+#[inline(always)]
+fn update_run(
+    formula: &impl Formula,
+    merger: Merger,
+    c: &[f64],
+    ac: &mut [f64],
+    bc: &[f64],
+    fc: &[f64],
+) {
+    for (((ac, &bc), &c), &fc) in ac.iter_mut().zip(bc).zip(c).zip(fc) {
+        *ac = formula.next(merger, Third { c, ac: *ac, bc, fc });
+    }
+}
+
+/// A rule, with the units that its heights are reported in.
+pub struct Linkage {
+    pub rule: Box<dyn Rule>,
+    pub units: Units,
+    /// The rule rounds as SciPy's does.
+    pub follows_scipy: bool,
+}

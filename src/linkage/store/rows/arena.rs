@@ -1,0 +1,147 @@
+//! The row buffer: equal rows in slabs, recycled, and narrowed in place as columns die.
+
+use std::ptr::NonNull;
+
+use crate::error::Result;
+use crate::kernels::gather::gather;
+use crate::runtime::{Context, memory};
+
+const SLAB_VALUES: usize = 1 << 19;
+/// At least this many rows fit in a slab, so that little of it is left over.
+const SLAB_ROWS: usize = 32;
+
+/// The sole handle to a row. It is valid for as long as its arena lives.
+pub struct Row {
+    start: NonNull<f64>,
+    slab: u32,
+    /// How many values are up to date.
+    pub len: u32,
+}
+
+// SAFETY: a row owns its values, as a `Box<[f64]>` would.
+unsafe impl Send for Row {}
+// SAFETY: as above.
+unsafe impl Sync for Row {}
+
+/// The rows of the clusters, by column.
+pub struct Arena {
+    slabs: Vec<Vec<f64>>,
+    /// Every row has room for this many values.
+    stride: usize,
+    slab_values: usize,
+    free: Vec<Row>,
+}
+
+impl Arena {
+    pub fn new(stride: usize, most_rows: usize) -> Self {
+        Self {
+            slabs: Vec::new(),
+            stride,
+            slab_values: Self::slab_values(stride, most_rows),
+            free: Vec::new(),
+        }
+    }
+
+    pub fn slab_values(stride: usize, most_rows: usize) -> usize {
+        match stride * most_rows {
+            small if small < 2 * SLAB_VALUES => stride * most_rows.min(SLAB_ROWS),
+            _ => (stride * SLAB_ROWS).next_multiple_of(SLAB_VALUES),
+        }
+    }
+
+    pub fn stride(&self) -> usize {
+        self.stride
+    }
+
+    pub fn take(&mut self) -> Result<Row> {
+        loop {
+            if let Some(row) = self.free.pop() {
+                return Ok(row);
+            }
+            self.slabs.push(memory::zeroed(self.slab_values)?);
+            self.free_from(self.slabs.len() - 1, 0);
+        }
+    }
+
+    pub fn give_back(&mut self, row: Row) {
+        self.free.push(Row { len: 0, ..row });
+    }
+
+    fn start_of(&mut self, slab: usize, position: usize) -> NonNull<f64> {
+        assert!((position + 1) * self.stride <= self.slab_values);
+        // SAFETY: the offset is inside the slab, and `as_mut_ptr` leaves earlier pointers valid.
+        unsafe { NonNull::new_unchecked(self.slabs[slab].as_mut_ptr().add(position * self.stride)) }
+    }
+
+    fn free_from(&mut self, slab: usize, first: usize) {
+        for position in (first..self.slab_values / self.stride).rev() {
+            let start = self.start_of(slab, position);
+            self.free.push(Row { start, slab: slab as u32, len: 0 });
+        }
+    }
+
+    pub fn values<'a>(&'a self, row: &'a Row) -> &'a [f64] {
+        // SAFETY: the row owns `stride` values, and the borrow of the arena keeps them alive.
+        unsafe { std::slice::from_raw_parts(row.start.as_ptr(), self.stride) }
+    }
+
+    pub fn values_mut<'a>(&'a self, row: &'a mut Row) -> &'a mut [f64] {
+        // SAFETY: as in `values`, and the row is borrowed exclusively.
+        unsafe { std::slice::from_raw_parts_mut(row.start.as_ptr(), self.stride) }
+    }
+
+    /// Reads one column of the rows, and 0 where there is no row.
+    pub fn read_column(&self, rows: &[Option<Row>], column: usize, out: &mut [f64]) {
+        assert!(column < self.stride);
+        let address = |row: &Option<Row>| match row {
+            Some(row) => row.start.as_ptr().cast_const().wrapping_add(column),
+            None => std::ptr::from_ref(&0.0),
+        };
+        // SAFETY: the column is inside every row, and the rows are borrowed.
+        gather(rows, out, address, |row| unsafe { *address(row) });
+    }
+
+    /// Keeps only the ascending `columns` of each row, and leaves room for `stride` values, which
+    /// must be no more than before. `rows` must be all the rows that are out.
+    pub fn narrow<'a>(
+        &mut self,
+        rows: impl Iterator<Item = &'a mut Row>,
+        columns: &[u32],
+        stride: usize,
+        ctx: &Context,
+    ) -> Result<()> {
+        assert!(columns.len() <= stride && stride <= self.stride);
+        assert!(
+            columns.is_sorted() && columns.last().is_none_or(|&last| (last as usize) < self.stride)
+        );
+        let mut slabs: Vec<Vec<(&mut Row, Row)>> = self.slabs.iter().map(|_| Vec::new()).collect();
+        let mut rows: Vec<&mut Row> = rows.collect();
+        rows.sort_unstable_by_key(|row| row.start);
+        self.stride = stride;
+        for row in rows {
+            let slab = row.slab as usize;
+            let moved =
+                Row { start: self.start_of(slab, slabs[slab].len()), slab: row.slab, len: 0 };
+            slabs[slab].push((row, moved));
+        }
+        self.free.clear();
+        for (slab, rows) in slabs.iter().enumerate().rev() {
+            self.free_from(slab, rows.len());
+        }
+        let per_task = (SLAB_VALUES / self.slab_values).max(1);
+        ctx.each(slabs.chunks_mut(per_task), |slabs| {
+            for (row, moved) in slabs.iter_mut().flatten() {
+                let kept = &columns[..columns.partition_point(|&column| column < row.len)];
+                for (position, &column) in kept.iter().enumerate() {
+                    // SAFETY: both places are in this task's slab. Rows move in order of address,
+                    // and values only move down, so none is overwritten before it is read.
+                    unsafe {
+                        moved.start.add(position).write(row.start.add(column as usize).read())
+                    };
+                }
+                (row.start, row.len) = (moved.start, kept.len() as u32);
+            }
+            Ok(())
+        })
+    }
+}

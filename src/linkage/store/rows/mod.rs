@@ -1,0 +1,251 @@
+//! The row store: indices between clusters, without a copy of the matrix.
+//!
+//! Columns are the single points, then the merged clusters from oldest to newest. A merge writes
+//! one contiguous row, with an entry for each older column. A row catches up with newer columns
+//! only when it is next used, by reading their rows. A single point has no row until it needs one.
+
+mod arena;
+mod search;
+
+use std::ops::Range;
+
+use arena::{Arena, Row};
+
+use super::Store;
+use crate::error::{Result, invalid};
+use crate::kernels::scan::{Least, UNRANKED, least};
+use crate::linkage::Slot;
+use crate::linkage::rule::{Form, Merger, Rule, Thirds};
+use crate::metric::{Distances, Packed, Shape, Storage, TOO_WIDE, underflows};
+use crate::runtime::Context;
+
+/// The most single points that hold a row at one time. The chain keeps to this.
+pub const CACHED_POINTS: usize = 32;
+/// A step over fewer columns than this is too short to share.
+const SHARED_COLUMNS: usize = 1536;
+
+pub struct Rows<'a> {
+    source: &'a dyn Distances,
+    rule: &'a dyn Rule,
+    scale: f64,
+    /// The rule squares distances that had to be scaled down.
+    may_underflow: bool,
+    is_weighted: bool,
+    /// Whether the source and the rule may run on helper threads.
+    shares_source: bool,
+    shares_rule: bool,
+    points: Box<dyn Packed + 'a>,
+    /// The columns below this are single points, in order of slot.
+    point_columns: usize,
+    /// By column: the slot, or `UNRANKED` once the cluster is dead.
+    ranks: Vec<f64>,
+    /// By column: 0 once the cluster is dead.
+    masses: Vec<f64>,
+    formed_at: Vec<f64>,
+    rows: Vec<Option<Row>>,
+    /// By slot.
+    columns: Vec<u32>,
+    arena: Arena,
+}
+
+/// Room for `live` columns and the merges before the next compaction.
+fn stride_for(live: usize) -> usize {
+    (live + (live / 6).max(live.min(48))).next_multiple_of(8)
+}
+
+fn refuse_underflow(distances: &[f64], scale: f64) -> Result<()> {
+    if distances.iter().any(|&distance| underflows(distance, scale)) {
+        invalid(TOO_WIDE)
+    } else {
+        Ok(())
+    }
+}
+
+impl<'a> Rows<'a> {
+    /// Half the points can be merged in pairs while rows are still 0.7 n wide.
+    pub fn bytes(len: usize) -> f64 {
+        let stride = stride_for(len);
+        let slack = Arena::slab_values(stride, len) + (CACHED_POINTS + 48).min(len) * stride;
+        8.0 * (0.365 * (len as f64).powi(2) + slack as f64) + 160.0 * len as f64
+    }
+
+    /// The distances are multiplied by `scale` before the rule sees them.
+    pub fn new(
+        source: &'a dyn Distances,
+        shape: &Shape,
+        rule: &'a dyn Rule,
+        scale: f64,
+        weights: Option<&[f64]>,
+    ) -> Self {
+        let (len, stride) = (source.len(), stride_for(source.len()));
+        fn column<T>(len: usize, stride: usize, value: impl Fn(usize) -> T) -> Vec<T> {
+            let mut values = Vec::with_capacity(stride);
+            values.extend((0..len).map(value));
+            values
+        }
+        let columns: Vec<u32> = (0..len as u32).collect();
+        Self {
+            source,
+            rule,
+            scale,
+            may_underflow: scale < 1.0
+                && !matches!(
+                    rule.traits().form,
+                    Form::Smallest | Form::Largest | Form::Mean | Form::Weighted
+                ),
+            is_weighted: weights.is_some(),
+            shares_source: shape.storage != Storage::Callable,
+            shares_rule: rule.traits().splittable,
+            points: source.pack(&columns),
+            point_columns: len,
+            ranks: column(len, stride, |slot| slot as f64),
+            masses: column(len, stride, |slot| weights.map_or(1.0, |weights| weights[slot])),
+            formed_at: column(len, stride, |_| 0.0),
+            rows: column(len, stride, |_| None),
+            columns,
+            arena: Arena::new(stride, len),
+        }
+    }
+
+    fn column(&self, slot: Slot) -> usize {
+        self.columns[slot as usize] as usize
+    }
+
+    /// Runs `work` on pieces of `values`, which hold the columns from `first` on, and returns the
+    /// least of the results.
+    fn in_pieces(
+        values: &mut [f64],
+        first: usize,
+        is_shared: bool,
+        ctx: &Context,
+        work: impl Fn(Range<usize>, &mut [f64]) -> Result<Least> + Sync,
+    ) -> Result<Least> {
+        if !is_shared || values.len() < SHARED_COLUMNS || ctx.threads() == 1 {
+            return work(first..first + values.len(), values);
+        }
+        let pieces = (values.len() / (SHARED_COLUMNS / 2)).min(3 * ctx.threads()) / 2 * 2;
+        let size = values.len().div_ceil(pieces).next_multiple_of(16);
+        let results = ctx
+            .map(values.chunks_mut(size).zip((first..).step_by(size)), |(values, first)| {
+                work(first..first + values.len(), values)
+            })?;
+        Ok(results.into_iter().fold(Least::NONE, Least::min))
+    }
+
+    /// Writes the indices from the cluster in column `own` to the `columns`, which its row lacks.
+    fn fetch(&self, own: usize, columns: Range<usize>, out: &mut [f64]) -> Result<()> {
+        let split = self.point_columns.clamp(columns.start, columns.end);
+        let (to_points, to_merged) = out.split_at_mut(split - columns.start);
+        if !to_points.is_empty() {
+            self.points.fill(&[self.ranks[own] as Slot], columns.start..split, to_points)?;
+            if self.may_underflow {
+                refuse_underflow(to_points, self.scale)?;
+            }
+            let masses =
+                self.is_weighted.then(|| (self.masses[own], &self.masses[columns.start..split]));
+            self.rule.start(to_points, self.scale, masses);
+        }
+        self.arena.read_column(&self.rows[split..columns.end], own, to_merged);
+        Ok(())
+    }
+
+    /// Takes out the row of column `own`, brought up to date. If `searches`, it also finds the
+    /// nearest cluster while the values are in the cache.
+    fn take_row(&mut self, own: usize, searches: bool, ctx: &Context) -> Result<(Row, Least)> {
+        let mut row = self.rows[own].take().map_or_else(|| self.arena.take(), Ok)?;
+        let (known, end) = (row.len as usize, self.ranks.len());
+        let first = if searches { 0 } else { known };
+        let values = &mut self.arena.values_mut(&mut row)[first..end];
+        let is_shared = self.shares_source && (known == 0 || values.len() >= 2 * SHARED_COLUMNS);
+        let nearest = Self::in_pieces(values, first, is_shared, ctx, |columns, values| {
+            let missing = known.clamp(columns.start, columns.end);
+            self.fetch(own, missing..columns.end, &mut values[missing - columns.start..])?;
+            if columns.contains(&own) {
+                values[own - columns.start] = f64::INFINITY;
+            }
+            Ok(if searches { least(values, &self.ranks[columns]) } else { Least::NONE })
+        })?;
+        row.len = end as u32;
+        Ok((row, nearest))
+    }
+
+    fn kill(&mut self, column: usize) {
+        (self.ranks[column], self.masses[column]) = (UNRANKED, 0.0);
+        if column < self.point_columns {
+            self.points.retire(column);
+        }
+        if let Some(row) = self.rows[column].take() {
+            self.arena.give_back(row);
+        }
+    }
+
+    fn drop_dead_columns(&mut self, ctx: &Context) -> Result<()> {
+        let is_live = |&column: &u32| self.ranks[column as usize] < UNRANKED;
+        let live: Vec<u32> = (0..self.ranks.len() as u32).filter(is_live).collect();
+        self.arena.narrow(self.rows.iter_mut().flatten(), &live, stride_for(live.len()), ctx)?;
+        for (new, &old) in live.iter().enumerate() {
+            let old = old as usize;
+            self.columns[self.ranks[old] as usize] = new as u32;
+            self.ranks.swap(new, old);
+            self.masses.swap(new, old);
+            self.formed_at.swap(new, old);
+            self.rows.swap(new, old);
+        }
+        self.ranks.truncate(live.len());
+        self.masses.truncate(live.len());
+        self.formed_at.truncate(live.len());
+        self.rows.truncate(live.len());
+        self.point_columns = live.partition_point(|&column| (column as usize) < self.point_columns);
+        let points: Vec<Slot> =
+            self.ranks[..self.point_columns].iter().map(|&rank| rank as Slot).collect();
+        // The old packing goes first, so that there are never two.
+        self.points = self.source.pack(&[]);
+        self.points = self.source.pack(&points);
+        Ok(())
+    }
+}
+
+impl Store for Rows<'_> {
+    fn slots(&self) -> usize {
+        self.columns.len()
+    }
+
+    fn merge(&mut self, a: Slot, b: Slot, index: f64, ctx: &Context) -> Result<Slot> {
+        if self.ranks.len() == self.arena.stride() {
+            self.drop_dead_columns(ctx)?;
+        }
+        // Columns are in order of id, and A is the cluster with the smaller id.
+        let (older, newer) =
+            (self.column(a).min(self.column(b)), self.column(a).max(self.column(b)));
+        let mut merged = self.take_row(older, false, ctx)?.0;
+        let other = self.take_row(newer, false, ctx)?.0;
+        let (fa, fb) = (self.formed_at[older], self.formed_at[newer]);
+        let merger = Merger { a: self.masses[older], b: self.masses[newer], ab: index, fa, fb };
+        self.kill(older);
+        self.kill(newer);
+        let end = self.ranks.len();
+        let (ac, bc) = (&mut self.arena.values_mut(&mut merged)[..end], self.arena.values(&other));
+        Self::in_pieces(
+            ac,
+            0,
+            self.shares_rule && end >= 2 * SHARED_COLUMNS,
+            ctx,
+            |columns, ac| {
+                let (c, fc) = (&self.masses[columns.clone()], &self.formed_at[columns.clone()]);
+                self.rule
+                    .update(merger, Thirds { c, ac, bc: &bc[columns], fc })
+                    .map(|()| Least::NONE)
+            },
+        )?;
+        self.arena.give_back(other);
+        let slot = a.max(b);
+        merged.len += 1;
+        self.arena.values_mut(&mut merged)[end] = f64::INFINITY;
+        self.columns[slot as usize] = end as u32;
+        self.ranks.push(slot.into());
+        self.masses.push(merger.a + merger.b);
+        self.formed_at.push(index);
+        self.rows.push(Some(merged));
+        Ok(slot)
+    }
+}

@@ -1,0 +1,117 @@
+//! The metrics on true-or-false features, where any non-zero value is true.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f64x8, u64x8};
+
+use super::dense::Features;
+use super::folds::where_nonzero;
+use super::{Matrix, Name};
+use crate::error::Result;
+use crate::kernels::panels::{Fold, Sums};
+use crate::kernels::{load, vectorized};
+use crate::runtime::{Context, memory};
+
+/// Turns the features that two points share, and that each has alone, into a distance.
+pub struct Coefficient {
+    pub name: Name,
+    /// The number of features, or their total weight.
+    pub total: f64,
+}
+
+impl Coefficient {
+    #[inline(always)]
+    fn distance<S: Simd>(&self, [both, only_u, only_v]: Sums<S>) -> f64x8<S> {
+        let unequal = only_u + only_v;
+        match self.name {
+            Name::Hamming => unequal / self.total,
+            Name::Dice => unequal / (both * 2.0 + unequal),
+            Name::RogersTanimoto => unequal * 2.0 / (unequal + self.total),
+            Name::RussellRao => ((-both + self.total) / self.total).max(0.0),
+            Name::SokalSneath => unequal * 2.0 / (unequal * 2.0 + both),
+            Name::Yule => {
+                let (discordant, neither) =
+                    (only_u * only_v, (-(both + unequal) + self.total).max(0.0));
+                where_nonzero(discordant, discordant * 2.0 / (both * neither + discordant))
+            }
+            _ => where_nonzero(unequal, unequal / (both + unequal)),
+        }
+    }
+}
+
+/// Rows packed 64 features to a word. The panels carry the words as the bits of floats.
+pub struct Bits {
+    words: Vec<u64>,
+    dim: usize,
+}
+
+impl Bits {
+    pub fn new(matrix: Matrix, ctx: &Context) -> Result<Self> {
+        let (dim, rows) = (matrix.dim.div_ceil(64), matrix.rows_per_task());
+        let mut words = memory::zeroed::<u64>(matrix.rows * dim)?;
+        ctx.each(words.chunks_mut(rows * dim).enumerate(), |(task, words)| {
+            let mut values = vec![0.0; dim * 64];
+            for (row, words) in (task * rows..).zip(words.chunks_exact_mut(dim)) {
+                matrix.read(row, &mut values);
+                let bytes = bytemuck::cast_slice_mut::<u64, u8>(words);
+                vectorized!(simd => for (byte, lanes) in bytes.iter_mut().zip(values.as_chunks().0) {
+                    *byte = load(simd, lanes).simd_ne(0.0).to_bitmask() as u8;
+                });
+            }
+            Ok(())
+        })?;
+        Ok(Self { words, dim })
+    }
+}
+
+impl Features for Bits {
+    fn count(&self) -> usize {
+        self.words.len() / self.dim
+    }
+
+    fn dim(&self) -> usize {
+        self.dim
+    }
+
+    fn read(&self, row: usize, out: &mut [f64]) {
+        out.copy_from_slice(bytemuck::cast_slice(&self.words[row * self.dim..][..self.dim]));
+    }
+}
+
+/// A coefficient on [`Bits`]. Only Yule's needs the two sides counted apart.
+pub struct Counted<const SIDES: bool>(pub Coefficient);
+
+impl<const SIDES: bool> Fold for Counted<SIDES> {
+    #[inline(always)]
+    fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, _: usize) {
+        let (u, v): (u64x8<S>, u64x8<S>) = (u.bitcast(), v.bitcast());
+        let words = if SIDES { [u & v, u & !v, v & !u] } else { [u & v, u ^ v, u] };
+        for (sum, word) in sums.iter_mut().zip(words).take(2 + usize::from(SIDES)) {
+            *sum = (sum.bitcast::<u64x8<S>>() + word.count_ones()).bitcast();
+        }
+    }
+
+    #[inline(always)]
+    fn finish<S: Simd>(&self, mut sums: Sums<S>) -> f64x8<S> {
+        for sum in &mut sums {
+            *sum = sum.bitcast::<u64x8<S>>().to_float();
+        }
+        self.0.distance(sums)
+    }
+}
+
+/// A coefficient on real rows, with a weight for each feature.
+pub struct Weighed(pub Coefficient, pub Vec<f64>);
+
+impl Fold for Weighed {
+    #[inline(always)]
+    fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, column: usize) {
+        let (u, v) = (where_nonzero(u, self.1[column]), where_nonzero(v, self.1[column]));
+        let both = u.min(v);
+        *sums = [sums[0] + both, sums[1] + (u - both), sums[2] + (v - both)];
+    }
+
+    #[inline(always)]
+    fn finish<S: Simd>(&self, sums: Sums<S>) -> f64x8<S> {
+        self.0.distance(sums)
+    }
+}

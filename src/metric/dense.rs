@@ -1,0 +1,146 @@
+//! Distances that a fold computes from dense rows.
+
+use std::ops::Range;
+
+use super::{Distances, Packed, Points};
+use crate::error::{Place, Result};
+use crate::kernels::panels::{self, Fold, Panels};
+use crate::kernels::scan::Extent;
+
+/// Rows of equal length, as a fold reads them.
+pub trait Features: Sync {
+    fn count(&self) -> usize;
+    fn dim(&self) -> usize;
+    fn read(&self, row: usize, out: &mut [f64]);
+
+    fn points(&self) -> Option<&Points<'_>> {
+        None
+    }
+}
+
+impl Features for Points<'_> {
+    fn count(&self) -> usize {
+        self.count()
+    }
+
+    fn dim(&self) -> usize {
+        self.dim()
+    }
+
+    fn read(&self, row: usize, out: &mut [f64]) {
+        self.read(row, out);
+    }
+
+    fn points(&self) -> Option<&Points<'_>> {
+        Some(self)
+    }
+}
+
+/// What is known of a fold's results.
+#[derive(Clone, Copy)]
+pub enum Results {
+    /// Always distances, none above this.
+    UpTo(f64),
+    /// Each must be checked. The text says when one is no distance, and what to do then.
+    Checked(f64, &'static str),
+}
+
+pub struct Dense<'a, F> {
+    features: Box<dyn Features + 'a>,
+    fold: F,
+    results: Results,
+}
+
+pub fn dense<'a>(
+    features: impl Features + 'a,
+    fold: impl Fold + 'a,
+    results: Results,
+) -> Box<dyn Distances + 'a> {
+    Box::new(Dense { features: Box::new(features), fold, results })
+}
+
+/// Calls `work` on the given rows, read one after another. Few values stay off the heap.
+fn with_rows<R>(features: &dyn Features, rows: &[u32], work: impl FnOnce(&[f64]) -> R) -> R {
+    let (dim, mut small, mut large) = (features.dim(), [0.0; 32], Vec::new());
+    let values = small.get_mut(..rows.len() * dim).unwrap_or_else(|| {
+        large.resize(rows.len() * dim, 0.0);
+        &mut large
+    });
+    for (&row, out) in rows.iter().zip(values.chunks_exact_mut(dim)) {
+        features.read(row as usize, out);
+    }
+    work(values)
+}
+
+/// Checks the distances from `row` to `items`, and sets the one to itself to 0.
+fn check(row: u32, items: &[u32], values: &mut [f64], advice: &str) -> Result<()> {
+    if let Some(own) = items.iter().position(|&item| item == row) {
+        values[own] = 0.0;
+    }
+    let extent = Extent::of(values);
+    if extent.is_finite() && extent.low == 0.0 {
+        return Ok(());
+    }
+    let bad = values.iter().position(|value| !(0.0..f64::INFINITY).contains(value)).unwrap_or(0);
+    let place = Place::Pair(row.min(items[bad]) as usize, row.max(items[bad]) as usize);
+    Err(place.error(format!("is {:?}. {advice}", values[bad])))
+}
+
+impl<F: Fold> Distances for Dense<'_, F> {
+    fn len(&self) -> usize {
+        self.features.count()
+    }
+
+    fn bound(&self) -> f64 {
+        let (Results::UpTo(bound) | Results::Checked(bound, _)) = self.results;
+        bound
+    }
+
+    fn pair(&self, a: u32, b: u32) -> Result<f64> {
+        let mut distance = with_rows(&*self.features, &[a, b], |values| {
+            let (u, v) = values.split_at(values.len() / 2);
+            [panels::pair(&self.fold, u, v)]
+        });
+        if let Results::Checked(_, advice) = self.results {
+            check(a, &[b], &mut distance, advice)?;
+        }
+        Ok(distance[0])
+    }
+
+    fn pack(&self, items: &[u32]) -> Box<dyn Packed + '_> {
+        let read = |k: usize, out: &mut [f64]| self.features.read(items[k] as usize, out);
+        let panels = Panels::new(items.len(), self.features.dim(), read);
+        let is_checked = matches!(self.results, Results::Checked(..));
+        Box::new(Columns {
+            dense: self,
+            panels,
+            items: if is_checked { items.to_vec() } else { Vec::new() },
+        })
+    }
+
+    fn points(&self) -> Option<&Points<'_>> {
+        self.features.points()
+    }
+}
+
+struct Columns<'a, F> {
+    dense: &'a Dense<'a, F>,
+    panels: Panels,
+    items: Vec<u32>,
+}
+
+impl<F: Fold> Packed for Columns<'_, F> {
+    fn fill(&self, rows: &[u32], columns: Range<usize>, out: &mut [f64]) -> Result<()> {
+        if columns.is_empty() || rows.is_empty() {
+            return Ok(());
+        }
+        let Dense { features, fold, results } = self.dense;
+        with_rows(&**features, rows, |points| self.panels.fill(fold, points, columns.clone(), out));
+        if let Results::Checked(_, advice) = results {
+            for (&row, values) in rows.iter().zip(out.chunks_exact_mut(columns.len())) {
+                check(row, &self.items[columns.clone()], values, advice)?;
+            }
+        }
+        Ok(())
+    }
+}

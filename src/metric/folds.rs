@@ -1,0 +1,244 @@
+//! The metrics on real coordinates, each as a fold over the columns.
+
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
+
+use crate::kernels::elementary::{ln, power};
+use crate::kernels::panels::{Fold, Sums};
+
+/// A factor for each column. `Unweighted` costs nothing.
+pub trait Weights: Sync {
+    fn apply<S: Simd>(&self, values: f64x8<S>, column: usize) -> f64x8<S>;
+}
+
+pub struct Unweighted;
+
+impl Weights for Unweighted {
+    #[inline(always)]
+    fn apply<S: Simd>(&self, values: f64x8<S>, _: usize) -> f64x8<S> {
+        values
+    }
+}
+
+impl Weights for Vec<f64> {
+    #[inline(always)]
+    fn apply<S: Simd>(&self, values: f64x8<S>, column: usize) -> f64x8<S> {
+        values * self[column]
+    }
+}
+
+/// `value` in the lanes where `test` is not zero, and 0 in the others.
+#[inline(always)]
+pub fn where_nonzero<S: Simd>(test: f64x8<S>, value: impl SimdInto<f64x8<S>, S>) -> f64x8<S> {
+    let zero = f64x8::splat(test.simd, 0.0);
+    test.simd_eq(zero).select(zero, value.simd_into(test.simd))
+}
+
+/// Euclidean distance or its square. The weights multiply the differences.
+pub struct Squares<W> {
+    pub weights: W,
+    pub root: bool,
+    /// The result is multiplied by both, since their product may be out of range.
+    pub units: [f64; 2],
+}
+
+impl<W: Weights> Fold for Squares<W> {
+    #[inline(always)]
+    fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, column: usize) {
+        let difference = self.weights.apply(u - v, column);
+        sums[0] += difference * difference;
+    }
+
+    #[inline(always)]
+    fn finish<S: Simd>(&self, [sum, ..]: Sums<S>) -> f64x8<S> {
+        if self.root { sum.sqrt() * self.units[0] } else { sum * self.units[0] * self.units[1] }
+    }
+}
+
+pub struct Manhattan<W>(pub W);
+
+impl<W: Weights> Fold for Manhattan<W> {
+    #[inline(always)]
+    fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, column: usize) {
+        sums[0] += self.0.apply((u - v).abs(), column);
+    }
+}
+
+pub struct Chebyshev<W>(pub W);
+
+impl<W: Weights> Fold for Chebyshev<W> {
+    #[inline(always)]
+    fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, column: usize) {
+        sums[0] = sums[0].max(self.0.apply((u - v).abs(), column));
+    }
+}
+
+pub struct Hamming<W> {
+    pub weights: W,
+    pub total: f64,
+}
+
+impl<W: Weights> Fold for Hamming<W> {
+    #[inline(always)]
+    fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, column: usize) {
+        let weight = self.weights.apply(f64x8::splat(u.simd, 1.0), column);
+        sums[0] = u.simd_eq(v).select(sums[0], sums[0] + weight);
+    }
+
+    #[inline(always)]
+    fn finish<S: Simd>(&self, [unequal, ..]: Sums<S>) -> f64x8<S> {
+        unequal / self.total
+    }
+}
+
+pub struct Minkowski {
+    pub weights: Vec<f64>,
+    pub p: f64,
+    pub unit: f64,
+}
+
+impl Fold for Minkowski {
+    #[inline(always)]
+    fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, column: usize) {
+        let (gap, halves) = ((u - v).abs(), (2.0 * self.p) as u32);
+        let power = if halves <= 32 && f64::from(halves) == 2.0 * self.p {
+            let mut power = if halves % 2 == 1 { gap.sqrt() } else { f64x8::splat(u.simd, 1.0) };
+            for _ in 0..halves / 2 {
+                power *= gap;
+            }
+            power
+        } else {
+            powers(gap, self.p)
+        };
+        sums[0] += self.weights.apply(power, column);
+    }
+
+    #[inline(always)]
+    fn finish<S: Simd>(&self, [sum, ..]: Sums<S>) -> f64x8<S> {
+        powers(sum, 1.0 / self.p) * self.unit
+    }
+}
+
+#[inline(always)]
+fn powers<S: Simd>(values: f64x8<S>, exponent: f64) -> f64x8<S> {
+    let mut lanes = values.to_array();
+    for lane in &mut lanes {
+        *lane = power(*lane, exponent);
+    }
+    f64x8::load_array(values.simd, lanes)
+}
+
+pub struct BrayCurtis(pub Vec<f64>);
+
+impl Fold for BrayCurtis {
+    #[inline(always)]
+    fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, column: usize) {
+        sums[0] += self.0.apply((u - v).abs(), column);
+        sums[1] += self.0.apply((u + v).abs(), column);
+    }
+
+    #[inline(always)]
+    fn finish<S: Simd>(&self, [differences, totals, _]: Sums<S>) -> f64x8<S> {
+        differences / totals
+    }
+}
+
+pub struct Canberra(pub Vec<f64>);
+
+impl Fold for Canberra {
+    #[inline(always)]
+    fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, column: usize) {
+        let total = u.abs() + v.abs();
+        sums[0] += where_nonzero(total, self.0.apply((u - v).abs(), column) / total);
+    }
+}
+
+/// SciPy's Dice distance, which does arithmetic on values other than 0 and 1.
+pub struct Dice(pub Vec<f64>);
+
+impl Fold for Dice {
+    #[inline(always)]
+    fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, column: usize) {
+        sums[0] += self.0.apply(u * v, column);
+        sums[1] += self.0.apply(u * (-v + 1.0) + (-u + 1.0) * v, column);
+    }
+
+    #[inline(always)]
+    fn finish<S: Simd>(&self, [shared, unequal, _]: Sums<S>) -> f64x8<S> {
+        unequal / (shared * 2.0 + unequal)
+    }
+}
+
+/// On rows that sum to 1.
+pub struct JensenShannon;
+
+impl Fold for JensenShannon {
+    #[inline(always)]
+    fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, _: usize) {
+        let mut lanes = u.to_array();
+        for (lane, q) in lanes.iter_mut().zip(v.to_array()) {
+            let (p, per_mean) = (*lane, 2.0 / (*lane + q));
+            let (from_p, from_q) = (p * ln(p * per_mean), q * ln(q * per_mean));
+            let sum = if p > 0.0 { from_p } else { 0.0 } + if q > 0.0 { from_q } else { 0.0 };
+            *lane = if p == q { 0.0 } else { sum };
+        }
+        sums[0] += f64x8::load_array(u.simd, lanes);
+    }
+
+    #[inline(always)]
+    fn finish<S: Simd>(&self, [sum, ..]: Sums<S>) -> f64x8<S> {
+        (sum.max(0.0) * 0.5).sqrt()
+    }
+}
+
+/// Euclidean distance over the columns that both rows have, scaled up to all the columns.
+pub struct NanEuclidean {
+    pub columns: f64,
+    pub unit: f64,
+}
+
+impl Fold for NanEuclidean {
+    #[inline(always)]
+    fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, _: usize) {
+        let difference = u - v;
+        let is_missing = difference.is_nan();
+        sums[0] = is_missing.select(sums[0], sums[0] + difference * difference);
+        sums[1] = is_missing.select(sums[1], sums[1] + 1.0);
+    }
+
+    #[inline(always)]
+    fn finish<S: Simd>(&self, [squares, shared, _]: Sums<S>) -> f64x8<S> {
+        (squares / shared * self.columns).sqrt() * self.unit
+    }
+}
+
+/// The weighted mean, over the columns that both rows have, of each gap as a share of its range.
+pub struct Gower(Vec<GowerColumn>);
+
+struct GowerColumn {
+    weight: f64,
+    /// Infinite for categories.
+    per_range: f64,
+}
+
+impl Gower {
+    pub fn new(ranges: &[f64], weights: &[f64]) -> Self {
+        let column = |(range, &weight): (&f64, _)| GowerColumn { weight, per_range: 1.0 / range };
+        Self(ranges.iter().zip(weights).map(column).collect())
+    }
+}
+
+impl Fold for Gower {
+    #[inline(always)]
+    fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, column: usize) {
+        let (GowerColumn { weight, per_range }, gap) = (&self.0[column], (u - v).abs());
+        let share = if per_range.is_finite() { gap * *per_range } else { where_nonzero(gap, 1.0) };
+        sums[0] = gap.is_nan().select(sums[0], sums[0] + share * *weight);
+        sums[1] = gap.is_nan().select(sums[1], sums[1] + *weight);
+    }
+
+    #[inline(always)]
+    fn finish<S: Simd>(&self, [shares, weights, _]: Sums<S>) -> f64x8<S> {
+        shares / weights
+    }
+}

@@ -1,0 +1,117 @@
+//! Sources of distances. Every algorithm that needs no coordinates reads one of these, and so
+//! serves given distances and every metric alike.
+
+mod binary;
+mod dense;
+mod folds;
+mod given;
+mod haversine;
+mod matrix;
+mod named;
+mod points;
+pub mod projection;
+pub mod tiles;
+
+use std::ops::Range;
+
+pub use given::{Given, Layout};
+pub use matrix::{Matrix, Values};
+pub use named::{Geometry, Metric, Name};
+pub use points::{Points, SQUARING_EXPONENT, TOO_WIDE, power_of_two_scale, underflows};
+
+use crate::error::Result;
+
+/// Finite, non-negative, exactly symmetric distances between `len` items.
+pub trait Distances: Sync {
+    fn len(&self) -> usize;
+
+    fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// No distance is larger. It is loose, and only good for choosing a scale.
+    fn bound(&self) -> f64;
+
+    /// The distance between two different items.
+    fn pair(&self, a: u32, b: u32) -> Result<f64>;
+
+    /// Lays out `items` as columns, for distances in bulk.
+    fn pack(&self, items: &[u32]) -> Box<dyn Packed + '_>;
+
+    /// The coordinates, where the metric has a [`Geometry`] other than `Opaque`.
+    fn points(&self) -> Option<&Points<'_>> {
+        None
+    }
+
+    fn pack_all(&self) -> Box<dyn Packed + '_> {
+        self.pack(&(0..self.len() as u32).collect::<Vec<_>>())
+    }
+}
+
+pub trait Packed: Send + Sync {
+    /// Writes the distances from each of the items `rows` to the packed `columns`, row by row.
+    /// An item is at distance 0 from itself.
+    fn fill(&self, rows: &[u32], columns: Range<usize>, out: &mut [f64]) -> Result<()>;
+
+    /// From now on any finite value will do for this column.
+    fn retire(&mut self, _column: usize) {}
+}
+
+/// How the items are held.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Storage {
+    Given,
+    Dense,
+    /// Only the caller's function knows the distances. It runs on one thread.
+    Callable,
+}
+
+/// What a plan knows of a source before any value is read.
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    pub len: usize,
+    /// Coordinates per point; 0 for given distances.
+    pub dim: usize,
+    pub storage: Storage,
+    pub geometry: Geometry,
+    /// About how long one distance takes on one core, in bulk.
+    pub pair_seconds: f64,
+    /// What the source holds for each item.
+    pub own_bytes: f64,
+    /// What [`Distances::pack`] holds for each item.
+    pub packed_bytes: f64,
+}
+
+impl Shape {
+    pub fn given(len: usize) -> Self {
+        Self {
+            len,
+            dim: 0,
+            storage: Storage::Given,
+            geometry: Geometry::Opaque,
+            pair_seconds: 0.4e-9,
+            own_bytes: 0.0,
+            packed_bytes: 16.0,
+        }
+    }
+
+    pub fn callable(len: usize, dim: usize) -> Self {
+        Self {
+            dim,
+            storage: Storage::Callable,
+            pair_seconds: 2e-6,
+            own_bytes: 160.0,
+            ..Self::given(len)
+        }
+    }
+
+    pub fn pairs(&self) -> f64 {
+        self.len as f64 * (self.len as f64 - 1.0) / 2.0
+    }
+
+    /// The bytes of the source with every item packed once, and a block of rows for each thread.
+    pub fn bytes_when_packed(&self) -> f64 {
+        let blocks = 2 * self.len.min(tiles::ROWS);
+        self.len as f64 * self.own_bytes + (self.len + blocks) as f64 * self.packed_bytes
+    }
+}

@@ -1,0 +1,274 @@
+//! From a metric's name and parameters to a source of distances.
+
+use super::binary::{Bits, Coefficient, Counted, Weighed};
+use super::dense::Results::{Checked, UpTo};
+use super::dense::dense;
+use super::folds::{self, Squares, Unweighted};
+use super::haversine::Haversine;
+use super::points::Normalisation;
+use super::{
+    Distances, Matrix, Points, SQUARING_EXPONENT, Shape, Storage, TOO_WIDE, power_of_two_scale,
+    underflows,
+};
+use crate::error::{Result, invalid};
+use crate::kernels::scan::Extent;
+use crate::runtime::Context;
+
+const NOTHING_SHARED: &str = "No column has a value in both rows; drop one, or impute.";
+const NO_FEATURES: &str = "This metric is undefined between rows of zeros; drop them.";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Name {
+    BrayCurtis,
+    Canberra,
+    Chebyshev,
+    Correlation,
+    Cosine,
+    Dice,
+    Euclidean,
+    Gower,
+    Hamming,
+    Haversine,
+    Jaccard,
+    JensenShannon,
+    Manhattan,
+    Minkowski(f64),
+    NanEuclidean,
+    RogersTanimoto,
+    RussellRao,
+    SokalSneath,
+    SquaredEuclidean,
+    Yule,
+}
+
+impl Name {
+    pub fn parse(name: &str, p: f64) -> Result<Self> {
+        Ok(match name {
+            "braycurtis" => Self::BrayCurtis,
+            "canberra" => Self::Canberra,
+            "chebyshev" => Self::Chebyshev,
+            "cityblock" => Self::Manhattan,
+            "correlation" => Self::Correlation,
+            "cosine" => Self::Cosine,
+            "dice" => Self::Dice,
+            "euclidean" => Self::Euclidean,
+            "gower" => Self::Gower,
+            "hamming" => Self::Hamming,
+            "haversine" => Self::Haversine,
+            "jaccard" => Self::Jaccard,
+            "jensenshannon" => Self::JensenShannon,
+            "minkowski" => Self::Minkowski(p),
+            "nan_euclidean" => Self::NanEuclidean,
+            "rogerstanimoto" => Self::RogersTanimoto,
+            "russellrao" => Self::RussellRao,
+            "sokalsneath" => Self::SokalSneath,
+            "sqeuclidean" => Self::SquaredEuclidean,
+            "yule" => Self::Yule,
+            _ => return invalid(format!("unknown metric {name:?}.")),
+        })
+    }
+
+    fn is_boolean(self) -> bool {
+        use Name::*;
+        matches!(self, Jaccard | RogersTanimoto | RussellRao | SokalSneath | Yule)
+    }
+}
+
+/// The distance between [`Points`] that a metric amounts to, for engines that use coordinates.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Geometry {
+    Euclidean,
+    /// Cosine and correlation too, on their normalised rows.
+    SquaredEuclidean,
+    Manhattan,
+    Chebyshev,
+    /// The angle between unit vectors.
+    Sphere,
+    Opaque,
+}
+
+#[derive(Clone, Debug)]
+pub struct Metric {
+    pub name: Name,
+    /// A factor for each column. For the Euclidean pair it multiplies the difference, so it is
+    /// the root of SciPy's `w`.
+    pub weights: Option<Vec<f64>>,
+    /// For Gower: each column's range, or 0 where values are only equal or not.
+    pub ranges: Vec<f64>,
+}
+
+impl Metric {
+    pub fn geometry(&self) -> Geometry {
+        match (self.name, &self.weights) {
+            (Name::Cosine | Name::Correlation, _) | (Name::SquaredEuclidean, None) => {
+                Geometry::SquaredEuclidean
+            }
+            (Name::Euclidean, None) => Geometry::Euclidean,
+            (Name::Manhattan, None) => Geometry::Manhattan,
+            (Name::Chebyshev, None) => Geometry::Chebyshev,
+            (Name::Haversine, _) => Geometry::Sphere,
+            _ => Geometry::Opaque,
+        }
+    }
+
+    /// `is_binary` says that the values are known to be 0 or 1.
+    pub fn shape(&self, len: usize, dim: usize, is_binary: bool) -> Shape {
+        let counts_bits = matches!(self.name, Name::Hamming | Name::Dice);
+        let is_packed =
+            self.weights.is_none() && (self.name.is_boolean() || counts_bits && is_binary);
+        let words = dim.div_ceil(64) as f64;
+        let width = if is_packed { words } else { dim.max(3) as f64 };
+        let (per_pair, per_column) = match self.name {
+            Name::JensenShannon | Name::Minkowski(_) => (2e-9, 1e-9),
+            Name::Haversine => (2e-9, 0.0),
+            Name::Canberra => (0.3e-9, 0.2e-9),
+            _ => (0.3e-9, 0.04e-9),
+        };
+        Shape {
+            len,
+            dim,
+            storage: Storage::Dense,
+            geometry: self.geometry(),
+            pair_seconds: per_pair + per_column * width,
+            own_bytes: match self.name {
+                Name::Cosine | Name::Correlation | Name::JensenShannon => 64.0,
+                _ if is_packed || counts_bits => 8.0 * words,
+                _ => 0.0,
+            },
+            packed_bytes: 8.0 * width + 8.0,
+        }
+    }
+
+    /// Checks the rows, and makes the source of their distances.
+    pub fn open<'a>(&self, matrix: Matrix<'a>, ctx: &Context) -> Result<Box<dyn Distances + 'a>> {
+        let extent = match self.name {
+            Name::Gower | Name::NanEuclidean => matrix.extent_with_gaps(ctx)?,
+            _ => matrix.finite_extent(ctx)?,
+        };
+        let weights = || self.weights.clone().unwrap_or_else(|| vec![1.0; matrix.dim]);
+        let total = self.weights.as_ref().map_or(matrix.dim as f64, |weights| weights.iter().sum());
+        let plain = Points::scaled(matrix, extent, 1.0, 1.0);
+        let span = |columns: f64| finite((extent.high - extent.low) * columns).map(UpTo);
+        let normalised = |kind| Points::normalised(matrix, kind, self.weights.as_deref(), ctx);
+        let halved_squares = Squares { weights: Unweighted, root: false, units: [0.5, 1.0] };
+        let coefficient = Coefficient { name: self.name, total };
+        let is_binary = || -> Result<bool> {
+            let is_other = |value| value != 0.0 && value != 1.0;
+            Ok(extent.high <= 1.0 && matrix.values.position(is_other, ctx)?.is_none())
+        };
+        Ok(match (self.name, self.weights.is_some()) {
+            (Name::Euclidean | Name::SquaredEuclidean, _) => {
+                self.open_squares(matrix, extent, ctx)?
+            }
+            (Name::Cosine, _) => {
+                dense(normalised(Normalisation::Direction)?, halved_squares, UpTo(2.0))
+            }
+            (Name::Correlation, _) => {
+                dense(normalised(Normalisation::CentredDirection)?, halved_squares, UpTo(2.0))
+            }
+            (Name::Manhattan, false) => dense(plain, folds::Manhattan(Unweighted), span(total)?),
+            (Name::Manhattan, true) => dense(plain, folds::Manhattan(weights()), span(total)?),
+            (Name::Chebyshev, false) => dense(plain, folds::Chebyshev(Unweighted), span(1.0)?),
+            (Name::Chebyshev, true) => {
+                let counted = weights().iter().map(|&w| f64::from(w > 0.0)).collect::<Vec<_>>();
+                dense(plain, folds::Chebyshev(counted), span(1.0)?)
+            }
+            (Name::Minkowski(p), _) => {
+                // The largest scale at which no sum of powers overflows leaves most room below.
+                let scale = power_of_two_scale(extent.magnitude(), (900.0 / p.max(1.0)) as i32 - 2);
+                let fold = folds::Minkowski { weights: weights(), p, unit: 1.0 / scale };
+                dense(Points::scaled(matrix, extent, scale, 1.0), fold, span(total.powf(1.0 / p))?)
+            }
+            (Name::NanEuclidean, _) => {
+                let scale = power_of_two_scale(extent.magnitude(), SQUARING_EXPONENT);
+                let fold = folds::NanEuclidean { columns: total, unit: 1.0 / scale };
+                let bound = finite((extent.high - extent.low) * total.sqrt())?;
+                dense(
+                    Points::scaled(matrix, extent, scale, 1.0),
+                    fold,
+                    Checked(bound, NOTHING_SHARED),
+                )
+            }
+            (Name::Gower, _) => dense(
+                plain,
+                folds::Gower::new(&self.ranges, &weights()),
+                Checked(1.0, NOTHING_SHARED),
+            ),
+            (Name::Haversine, _) => Box::new(Haversine::new(matrix)?),
+            (Name::BrayCurtis, _) => {
+                dense(plain, folds::BrayCurtis(weights()), Checked(1.0, NO_FEATURES))
+            }
+            (Name::Canberra, _) => {
+                span(1.0)?;
+                dense(plain, folds::Canberra(weights()), UpTo(total))
+            }
+            (Name::JensenShannon, _) => {
+                if extent.low < 0.0 {
+                    let problem =
+                        |value| format!("is {value}, but a distribution has no negative share.");
+                    matrix.refuse(|value| value < 0.0, problem, ctx)?;
+                }
+                dense(normalised(Normalisation::Shares)?, folds::JensenShannon, UpTo(1.0))
+            }
+            (Name::Hamming, true) => {
+                dense(plain, folds::Hamming { weights: weights(), total }, UpTo(1.0))
+            }
+            (Name::Hamming, false) if !is_binary()? => {
+                dense(plain, folds::Hamming { weights: Unweighted, total }, UpTo(1.0))
+            }
+            (Name::Dice, is_weighted) if is_weighted || !is_binary()? => {
+                let advice =
+                    "Dice needs values from 0 to 1, and is undefined between rows of zeros.";
+                dense(plain, folds::Dice(weights()), Checked(1.0, advice))
+            }
+            (_, true) => dense(plain, Weighed(coefficient, weights()), Checked(2.0, NO_FEATURES)),
+            (Name::Yule, false) => {
+                dense(Bits::new(matrix, ctx)?, Counted::<true>(coefficient), UpTo(2.0))
+            }
+            (name, false) => {
+                let is_safe = matches!(name, Name::Hamming | Name::Jaccard | Name::RogersTanimoto);
+                let results = if is_safe { UpTo(1.0) } else { Checked(1.0, NO_FEATURES) };
+                dense(Bits::new(matrix, ctx)?, Counted::<false>(coefficient), results)
+            }
+        })
+    }
+
+    fn open_squares<'a>(
+        &self,
+        matrix: Matrix<'a>,
+        extent: Extent,
+        ctx: &Context,
+    ) -> Result<Box<dyn Distances + 'a>> {
+        let root = self.name == Name::Euclidean;
+        let heaviest = self.weights.as_ref().map_or(1.0, |weights| Extent::of(weights).high);
+        // A square that is itself the distance must be in range as it is.
+        let scale =
+            if root { power_of_two_scale(extent.magnitude(), SQUARING_EXPONENT) } else { 1.0 };
+        if scale < 1.0 && matrix.values.position(|value| underflows(value, scale), ctx)?.is_some() {
+            return invalid(TOO_WIDE);
+        }
+        let weight_scale = power_of_two_scale(heaviest, 0);
+        let unit = 1.0 / scale / weight_scale;
+        let length = (extent.high - extent.low) * heaviest * (matrix.dim as f64).sqrt();
+        let results = UpTo(finite(if root { length } else { length * length })?);
+        if !root && length > 0.0 && length < 1e-140 {
+            return invalid("the squared distances are too small for float64. Scale the data up.");
+        }
+        let (points, units) = (Points::scaled(matrix, extent, scale, unit), [unit; 2]);
+        Ok(match &self.weights {
+            None => dense(points, Squares { weights: Unweighted, root, units }, results),
+            Some(weights) => {
+                let weights: Vec<f64> = weights.iter().map(|w| w * weight_scale).collect();
+                dense(points, Squares { weights, root, units }, results)
+            }
+        })
+    }
+}
+
+fn finite(bound: f64) -> Result<f64> {
+    if bound.is_finite() {
+        Ok(bound)
+    } else {
+        invalid("the distances are too large for float64. Scale the data down.")
+    }
+}

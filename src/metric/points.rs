@@ -1,0 +1,171 @@
+//! Coordinates as a metric sees them: scaled or normalised as they are read, never copied whole.
+
+use super::Matrix;
+use crate::error::{Place, Result};
+use crate::kernels::scan::Extent;
+use crate::kernels::{sum_of, vectorized};
+use crate::runtime::{Context, spans};
+
+/// Squares of values near this power of two leave room for sums over any dimension and mass, and
+/// keep the squares of far smaller values from underflow.
+pub const SQUARING_EXPONENT: i32 = 400;
+
+/// The power of two that brings `magnitude` near `2^exponent`. Multiplying by it is exact.
+pub fn power_of_two_scale(magnitude: f64, exponent: i32) -> f64 {
+    let current = ((magnitude.to_bits() >> 52) & 0x7ff) as i32 - 1023;
+    if magnitude == 0.0 { 1.0 } else { 2f64.powi((exponent - current).clamp(-1000, 1000)) }
+}
+
+pub const TOO_WIDE: &str = "the values span over 250 orders of magnitude, so float64 cannot hold all \
+    their squares. Bring the extreme values closer to the others.";
+
+/// Whether scaling down to avoid overflow would cost this value its square.
+pub fn underflows(value: f64, scale: f64) -> bool {
+    value != 0.0 && value.abs() * scale < 1e-135
+}
+
+/// Maps a row's `x` to `((x * scale - first) - mean) * factor`.
+#[derive(Clone, Copy)]
+struct RowMap {
+    scale: f64,
+    first: f64,
+    mean: f64,
+    factor: f64,
+}
+
+enum Transform {
+    Scale(f64),
+    PerRow {
+        maps: Vec<RowMap>,
+        column_factors: Option<Vec<f64>>,
+    },
+    /// Latitude and longitude to a unit vector.
+    Sphere,
+}
+
+/// What makes a row's length 1.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Normalisation {
+    Direction,
+    CentredDirection,
+    Shares,
+}
+
+pub struct Points<'a> {
+    matrix: Matrix<'a>,
+    transform: Transform,
+    /// No coordinate is larger than this, as read.
+    pub magnitude: f64,
+    /// Turns the [`super::Geometry`]'s distance between points, as read, into the metric's.
+    pub unit: f64,
+}
+
+impl<'a> Points<'a> {
+    pub fn scaled(matrix: Matrix<'a>, extent: Extent, scale: f64, unit: f64) -> Self {
+        Self {
+            matrix,
+            transform: Transform::Scale(scale),
+            magnitude: extent.magnitude() * scale,
+            unit,
+        }
+    }
+
+    pub fn on_sphere(matrix: Matrix<'a>) -> Self {
+        Self { matrix, transform: Transform::Sphere, magnitude: 1.0, unit: 1.0 }
+    }
+
+    pub fn normalised(
+        matrix: Matrix<'a>,
+        kind: Normalisation,
+        weights: Option<&[f64]>,
+        ctx: &Context,
+    ) -> Result<Self> {
+        let maps = ctx.map(spans(0..matrix.rows, matrix.rows_per_task()), |rows| {
+            let mut values = vec![0.0; matrix.dim];
+            let map = |row| {
+                matrix.read(row, &mut values);
+                row_map(&mut values, kind, weights)
+            };
+            Ok(rows.map(map).collect::<Vec<_>>())
+        })?;
+        let maps = maps.concat();
+        if let Some(row) = maps.iter().position(|map| !map.factor.is_finite()) {
+            return Err(Place::Row(row).error(match kind {
+                Normalisation::Direction => {
+                    "is a zero vector, which has no cosine distance. Drop it."
+                }
+                Normalisation::CentredDirection => {
+                    "is constant, so it has no correlation. Drop it."
+                }
+                Normalisation::Shares => "sums to zero, so it is no distribution. Drop it.",
+            }));
+        }
+        let column_factors = weights.map(|weights| weights.iter().map(|w| w.sqrt()).collect());
+        // One minus the cosine is half the squared distance between unit vectors.
+        Ok(Self {
+            matrix,
+            transform: Transform::PerRow { maps, column_factors },
+            magnitude: 1.0,
+            unit: 0.5,
+        })
+    }
+
+    pub fn count(&self) -> usize {
+        self.matrix.rows
+    }
+
+    pub fn dim(&self) -> usize {
+        if matches!(self.transform, Transform::Sphere) { 3 } else { self.matrix.dim }
+    }
+
+    /// Writes point `row` to `out`, which has [`Points::dim`] values.
+    #[inline]
+    pub fn read(&self, row: usize, out: &mut [f64]) {
+        let (values, start) = (self.matrix.values, row * self.matrix.dim);
+        match &self.transform {
+            Transform::Scale(scale) if out.len() < 8 => {
+                out.iter_mut()
+                    .zip(start..)
+                    .for_each(|(out, index)| *out = values.get(index) * scale);
+            }
+            &Transform::Scale(scale) => values.read(start, out, move |x| x * scale),
+            Transform::PerRow { maps, column_factors } => {
+                let RowMap { scale, first, mean, factor } = maps[row];
+                values.read(start, out, move |x| ((x * scale - first) - mean) * factor);
+                if let Some(factors) = column_factors {
+                    out.iter_mut().zip(factors).for_each(|(x, factor)| *x *= factor);
+                }
+            }
+            Transform::Sphere => {
+                let (height, radius) = values.get(start).sin_cos();
+                let (sine, cosine) = values.get(start + 1).sin_cos();
+                out.copy_from_slice(&[radius * cosine, radius * sine, height]);
+            }
+        }
+    }
+}
+
+fn row_map(values: &mut [f64], kind: Normalisation, weights: Option<&[f64]>) -> RowMap {
+    let scale = power_of_two_scale(Extent::of(values).magnitude(), 0);
+    let total = |values: &[f64], squared: bool| match (weights, squared) {
+        (None, false) => sum_of(values, values, |x, _| x),
+        (None, true) => sum_of(values, values, |x, _| x * x),
+        (Some(weights), false) => sum_of(values, weights, |x, w| x * w),
+        (Some(weights), true) => sum_of(values, weights, |x, w| x * x * w),
+    };
+    let is_centred = kind == Normalisation::CentredDirection;
+    // Taking a member away first removes a large offset without rounding.
+    let member = weights.and_then(|weights| weights.iter().position(|&w| w > 0.0)).unwrap_or(0);
+    let first = if is_centred { values[member] * scale } else { 0.0 };
+    vectorized!(_ => for x in values.iter_mut() { *x = *x * scale - first });
+    let mut mean = 0.0;
+    if is_centred {
+        mean = total(values, false) / weights.map_or(values.len() as f64, |w| w.iter().sum());
+        values.iter_mut().for_each(|x| *x -= mean);
+    }
+    let length = match kind {
+        Normalisation::Shares => total(values, false),
+        _ => total(values, true).sqrt(),
+    };
+    RowMap { scale, first, mean, factor: 1.0 / length }
+}

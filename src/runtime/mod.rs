@@ -1,0 +1,9 @@
+//! Threads, cancellation, progress and memory.
+
+#[cfg(target_os = "linux")]
+mod allocator;
+mod context;
+pub mod memory;
+mod team;
+
+pub use context::{Context, Observer, spans};
