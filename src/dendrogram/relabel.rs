@@ -50,7 +50,7 @@ pub fn to_matrix(len: usize, merges: &[Merge], ctx: &Context) -> Result<Vec<f64>
         ];
         members[small].link = large as i32;
         members[large] = Member { link, node: (len + step) as u32 };
-        ctx.check_at(step)
+        ctx.check_at(step, 16)
     };
     for (step, merge) in merges.iter().enumerate() {
         if let (Some(soon), Some(later)) = (merges.get(step + 12), merges.get(step + 24)) {

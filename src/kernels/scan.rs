@@ -25,28 +25,38 @@ impl Least {
 
 /// The smallest value among the ranked columns, with the lowest rank that has it. Unranked
 /// columns may hold anything, NaN included.
+#[inline]
 pub fn least(values: &[f64], ranks: &[f64]) -> Least {
-    let (value_lanes, value_tail) = values.as_chunks::<8>();
-    let (rank_lanes, rank_tail) = ranks[..values.len()].as_chunks::<8>();
-    let mut best = vectorized!(simd => {
+    let ranks = &ranks[..values.len()];
+    let (Some(last_values), Some(last_ranks)) = (values.last_chunk(), ranks.last_chunk()) else {
+        let ranked = values.iter().zip(ranks).filter(|(_, rank)| **rank < UNRANKED);
+        return ranked.map(|(&value, &rank)| Least { value, rank }).fold(Least::NONE, Least::min);
+    };
+    let (values, ranks) = (values.as_chunks::<8>().0, ranks.as_chunks::<8>().0);
+    vectorized!(simd => {
+        const SEGMENT: usize = 32;
         let none = f64x8::splat(simd, f64::INFINITY);
-        let mut smallest = none;
-        for (values, ranks) in value_lanes.iter().zip(rank_lanes) {
-            smallest = smallest.min(load(simd, ranks).simd_lt(none).select(load(simd, values), none));
+        // The last eight may overlap the others, which a minimum does not mind.
+        let (last_values, last_ranks) = (load(simd, last_values), load(simd, last_ranks));
+        let mut smallest = last_ranks.simd_lt(none).select(last_values, none);
+        // Only the segments from the first to the last that hold the minimum are read again.
+        let (mut value, mut first, mut end) = (f64::INFINITY, 0, 0);
+        for start in (0..values.len()).step_by(SEGMENT) {
+            let stop = values.len().min(start + SEGMENT);
+            for (values, ranks) in values[start..stop].iter().zip(&ranks[start..stop]) {
+                smallest = smallest.min(load(simd, ranks).simd_lt(none).select(load(simd, values), none));
+            }
+            let here = std::mem::replace(&mut smallest, none).reduce_min();
+            first = std::hint::select_unpredictable(here < value, start, first);
+            end = std::hint::select_unpredictable(here <= value, stop, end);
+            value = if here < value { here } else { value };
         }
-        let value = smallest.reduce_min();
-        let mut lowest = none;
-        for (values, ranks) in value_lanes.iter().zip(rank_lanes) {
+        let mut lowest = last_values.simd_eq(value).select(last_ranks, none);
+        for (values, ranks) in values[first..end].iter().zip(&ranks[first..end]) {
             lowest = lowest.min(load(simd, values).simd_eq(value).select(load(simd, ranks), none));
         }
         Least { value, rank: lowest.reduce_min() }
-    });
-    for (&value, &rank) in value_tail.iter().zip(rank_tail) {
-        if rank < UNRANKED {
-            best = best.min(Least { value, rank });
-        }
-    }
-    best
+    })
 }
 
 /// Calls `hit(k)` wherever `values[k] <= max(floor, limits[k])`.

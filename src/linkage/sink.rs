@@ -77,7 +77,7 @@ impl<'a> Sink<'a> {
         if self.merges.len().is_multiple_of(16) {
             self.ctx.reach(self.merges.len());
         }
-        self.ctx.check_at(self.merges.len())
+        self.ctx.check_at(self.merges.len(), 16)
     }
 
     /// [`Sink::push`] for merges that come in any order, so long as children precede parents.

@@ -2,9 +2,14 @@
 
 use std::ops::Range;
 
-use super::{Packed, Shape, Storage};
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
+
+use super::{Distances, Packed, Shape, Storage};
 use crate::error::Result;
+use crate::kernels::{load, vectorized};
 use crate::runtime::{Context, memory, spans};
+use crate::structures::Aligned;
 
 /// The most rows and columns in a tile.
 pub const ROWS: usize = 64;
@@ -20,13 +25,20 @@ pub fn sweep(
     mut visit: impl FnMut(usize, usize, &[f64]),
 ) -> Result<()> {
     let mut tile = vec![0.0; rows.len() * columns.len().min(COLUMNS)];
+    let start = columns.start;
     for span in spans(columns, COLUMNS) {
+        if span.start > start {
+            ctx.check()?;
+        }
         let tile = &mut tile[..rows.len() * span.len()];
         packed.fill(rows, span.clone(), tile)?;
         tile.chunks_exact(span.len()).enumerate().for_each(|(k, run)| visit(k, span.start, run));
-        ctx.check()?;
     }
     Ok(())
+}
+
+fn is_worth_sharing(shape: &Shape) -> bool {
+    shape.storage != Storage::Callable && shape.pairs() * shape.pair_seconds > 150e-6
 }
 
 /// Blocks of rows for a pass over the upper triangle: one block if threads would not pay.
@@ -37,7 +49,7 @@ pub fn row_blocks(shape: &Shape) -> Vec<Vec<Range<usize>>> {
         _ => (shape.len / 64 * 4).clamp(4, ROWS),
     };
     let blocks = spans(0..shape.len, rows);
-    if shape.storage == Storage::Callable || shape.pairs() * shape.pair_seconds < 150e-6 {
+    if !is_worth_sharing(shape) {
         vec![blocks.collect()]
     } else {
         blocks.map(|block| vec![block]).collect()
@@ -75,4 +87,50 @@ pub fn condensed(
         })
     })?;
     Ok(values)
+}
+
+/// An odd number of cache lines, so that a column spreads over the whole cache.
+pub fn square_stride(len: usize) -> usize {
+    (len.div_ceil(8) | 1) * 8
+}
+
+/// All the distances, in rows of [`square_stride`] values.
+pub fn square(source: &dyn Distances, shape: &Shape, ctx: &Context) -> Result<Aligned> {
+    const BAND: usize = 16;
+    let (len, stride, packed) = (shape.len, square_stride(shape.len), source.pack_all());
+    let mut values = Aligned::zeroed(len * stride)?;
+    let items: Vec<u32> = (0..len as u32).collect();
+    let per_task = if is_worth_sharing(shape) { BAND } else { len };
+    ctx.each(values.chunks_mut(per_task * stride).zip(items.chunks(per_task)), |(out, rows)| {
+        out.chunks_mut(BAND * stride).zip(rows.chunks(BAND)).try_for_each(|(out, rows)| {
+            sweep(&*packed, rows, rows[0] as usize..len, ctx, |k, first, run| {
+                out[k * stride + first..][..run.len()].copy_from_slice(run);
+            })
+        })
+    })?;
+    let lines = values.as_chunks_mut::<8>().0;
+    for row in (BAND..len).step_by(8) {
+        ctx.check_at(row / 8, 8 * len)?;
+        vectorized!(simd => for column in (0..row / BAND * BAND).step_by(8) {
+            let mut block = [f64x8::splat(simd, 0.0); 8];
+            for (k, line) in block.iter_mut().enumerate() {
+                *line = load(simd, &lines[((column + k) * stride + row) / 8]);
+            }
+            for (k, line) in transpose(block).iter().enumerate().take(len - row) {
+                lines[((row + k) * stride + column) / 8] = line.to_array();
+            }
+        });
+    }
+    Ok(values)
+}
+
+#[inline(always)]
+fn transpose<S: Simd>(mut block: [f64x8<S>; 8]) -> [f64x8<S>; 8] {
+    for _ in 0..3 {
+        let old = block;
+        for k in 0..4 {
+            (block[2 * k], block[2 * k + 1]) = old[k].interleave(old[k + 4]);
+        }
+    }
+    block
 }

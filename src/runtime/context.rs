@@ -113,14 +113,16 @@ impl<'a> Context<'a> {
         Ok(())
     }
 
-    /// [`Context::check`], for a loop whose steps are too short to read the clock in each.
+    /// [`Context::check`], for a loop whose steps each touch about `cost` values, and may be too
+    /// short to read the clock in each.
     #[inline]
-    pub fn check_at(&self, step: usize) -> Result<()> {
-        if step % 4096 == 4095 { self.check() } else { Ok(()) }
+    pub fn check_at(&self, step: usize, cost: usize) -> Result<()> {
+        let mask = 0xffff >> cost.max(1).ilog2().min(16);
+        if step & mask == mask { self.check() } else { Ok(()) }
     }
 
     /// Applies `work` to the items in parallel, and returns the results in order. Cancellation is
-    /// checked before each item. One item, or a call from inside another, runs on this thread.
+    /// checked between items. One item, or a call from inside another, runs on this thread.
     pub fn map<T: Send, R: Send>(
         &self,
         items: impl IntoIterator<Item = T>,
@@ -131,7 +133,10 @@ impl<'a> Context<'a> {
         let is_shared = items.peek().is_some() && self.threads() > 1;
         let items = std::iter::once(first).chain(items);
         let Some(mut team) = is_shared.then(|| self.team.try_lock().ok()).flatten() else {
-            return items.map(|item| self.check().and_then(|()| work(item))).collect();
+            let checked = |(index, item)| {
+                if index == 0 { work(item) } else { self.check().and_then(|()| work(item)) }
+            };
+            return items.enumerate().map(checked).collect();
         };
         let cells: Vec<_> = items.map(|item| Mutex::new((Some(item), None))).collect();
         let team = team.get_or_insert_with(|| Team::new(self.threads() - 1));

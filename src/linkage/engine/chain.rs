@@ -1,6 +1,8 @@
 //! The nearest-neighbour chain, for reducible rules. It starts at the lowest live slot, and the
 //! previous link wins a tie, as in SciPy.
 
+use std::cmp::Ordering;
+
 use crate::error::Result;
 use crate::linkage::Slot;
 use crate::linkage::rule::Heights;
@@ -20,9 +22,7 @@ pub fn run(
     let mut visits = vec![0u8; store.slots()];
     let mut lowest = 0..store.slots() as Slot;
     for step in 0usize.. {
-        if step % 8 == 7 {
-            ctx.check()?;
-        }
+        ctx.check_at(step, store.slots())?;
         let Some(&top) = chain.last() else {
             let Some(start) = lowest.clone().find(|&slot| store.is_live(slot)) else { break };
             lowest.start = start;
@@ -33,7 +33,10 @@ pub fn run(
         let previous = chain.len().checked_sub(2).map(|below| chain[below]);
         let ceiling = sink.ceiling();
         let nearest = store.nearest(top, previous, ctx)?;
-        let gone = match nearest.filter(|near| near.index <= heights.index_above(ceiling)) {
+        let gone = match nearest.filter(|near| {
+            ceiling == f64::INFINITY
+                || heights.of(near.index).partial_cmp(&ceiling).is_none_or(Ordering::is_le)
+        }) {
             Some(near) if Some(near.slot) != previous => {
                 visits[near.slot as usize] = visits[near.slot as usize].wrapping_add(1);
                 chain.push(near.slot);

@@ -119,9 +119,7 @@ pub fn run(
         let Some(mut top) = heap.peek_mut() else { break };
         let Candidate { key, owner, partner, time } = top.0;
         let index = key_float(key);
-        if step % 8 == 7 {
-            ctx.check()?;
-        }
+        ctx.check_at(step, search.born.len().min(1 << 13))?;
         // No entry exceeds its owner's true nearest index, so a fresh one on top is the minimum.
         let next = if search.born[owner as usize] > time {
             None

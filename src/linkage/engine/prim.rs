@@ -40,7 +40,7 @@ pub fn over_all_pairs(
             pieces.min(4 * ctx.threads())
         };
         let size = len.div_ceil(pieces).next_multiple_of(16);
-        for _ in 0..(len / 8).max(64).min(len) {
+        for step in 0..(len / 8).max(64).min(len) {
             let pieces = reach.chunks_mut(size).zip(row.chunks_mut(size)).zip((0..).step_by(size));
             let nearest = ctx.map(pieces, |((reach, row), first)| {
                 let (columns, row) = (first..first + reach.len(), &mut row[..reach.len()]);
@@ -53,6 +53,7 @@ pub fn over_all_pairs(
             let Least { value, rank } = nearest.into_iter().fold(Least::NONE, Least::min);
             sink.push_unordered(newest, rank as Slot, value)?;
             newest = rank as Slot;
+            ctx.check_at(step, len)?;
             let column = outside.partition_point(|&point| point < newest);
             ranks[column] = UNRANKED;
             packed.retire(column);

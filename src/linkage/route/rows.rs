@@ -5,9 +5,13 @@ use crate::error::Result;
 use crate::linkage::Job;
 use crate::linkage::engine::{chain, heap};
 use crate::linkage::rule::{Form, Heights};
-use crate::linkage::sink::Sink;
+use crate::linkage::store::Start;
 use crate::linkage::store::rows::Rows;
-use crate::metric::{Given, Shape, Storage, tiles};
+use crate::linkage::store::square::Square;
+use crate::metric::{Distances, Given, Shape, Storage, tiles};
+
+/// Up to here a square matrix is faster, and the row store's slack has room for it.
+const SQUARE_POINTS: usize = 400;
 
 pub const CHAIN: Route = Route {
     algorithm: "chain",
@@ -17,7 +21,16 @@ pub const CHAIN: Route = Route {
         Some(Estimate { follows_scipy: form != Form::Smallest, ..estimate(job) })
     },
     run: |run, sink| {
-        with_rows(run, sink, |rows, heights, sink| chain::run(rows, heights, sink, run.ctx))
+        if run.job.shape.len > SQUARE_POINTS || run.job.shape.storage == Storage::Callable {
+            return with_rows(run, |rows, heights| chain::run(rows, heights, sink, run.ctx));
+        }
+        let (start, heights) = start(run, run.source)?;
+        chain::run(
+            &mut Square::new(run.source, &run.job.shape, start, run.ctx)?,
+            heights,
+            sink,
+            run.ctx,
+        )
     },
 };
 
@@ -32,15 +45,13 @@ pub const HEAP: Route = Route {
             ..rows
         })
     },
-    run: |run, sink| {
-        with_rows(run, sink, |rows, heights, sink| heap::run(rows, heights, sink, run.ctx))
-    },
+    run: |run, sink| with_rows(run, |rows, heights| heap::run(rows, heights, sink, run.ctx)),
 };
 
 /// Whether to compute all the distances first. One row at a time reads every point for each row,
 /// which costs more than the arithmetic once the points outgrow the cache.
 fn prefers_matrix(shape: &Shape) -> bool {
-    shape.storage != Storage::Given && (shape.pair_seconds > 1.6e-9 || shape.len <= 400)
+    shape.storage != Storage::Given && (shape.pair_seconds > 1.6e-9)
 }
 
 fn estimate(job: &Job) -> Estimate {
@@ -54,14 +65,19 @@ fn estimate(job: &Job) -> Estimate {
     }
 }
 
-fn with_rows(
-    run: &Run,
-    sink: &mut Sink,
-    engine: impl FnOnce(&mut Rows, Heights, &mut Sink) -> Result<()>,
-) -> Result<()> {
-    let (job, linkage) = (run.job, run.linkage()?);
+/// The rule's start on these distances, and the way back from its indices to heights.
+pub fn start<'a>(run: &'a Run, source: &dyn Distances) -> Result<(Start<'a>, Heights)> {
+    let linkage = run.linkage()?;
+    let traits = linkage.rule.traits();
+    let scale = Heights::scale_for(traits, source.bound());
+    let heights =
+        Heights::new(linkage.units, traits.degree.unwrap_or(1.0), scale, run.job.total_mass());
+    Ok((Start::new(&*linkage.rule, scale, run.job.options.weights), heights))
+}
+
+fn with_rows(run: &Run, engine: impl FnOnce(&mut Rows, Heights) -> Result<()>) -> Result<()> {
     let (matrix, given);
-    let (mut source, mut shape) = (run.source, job.shape);
+    let (mut source, mut shape) = (run.source, run.job.shape);
     if prefers_matrix(&shape) && run.spare_bytes >= 8.0 * shape.pairs() {
         matrix = tiles::condensed(&*source.pack_all(), &shape, run.ctx, &drop)?;
         let bound = match shape.storage {
@@ -71,12 +87,6 @@ fn with_rows(
         given = Given::trusted(&matrix, shape.len, bound);
         (source, shape) = (&given, Shape::given(shape.len));
     }
-    let degree = linkage.rule.traits().degree;
-    let scale = Heights::scale_for(degree, source.bound());
-    let heights = Heights::new(linkage.units, degree.unwrap_or(1.0), scale, job.total_mass());
-    engine(
-        &mut Rows::new(source, &shape, &*linkage.rule, scale, job.options.weights),
-        heights,
-        sink,
-    )
+    let (start, heights) = start(run, source)?;
+    engine(&mut Rows::new(source, &shape, start)?, heights)
 }

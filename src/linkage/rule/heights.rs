@@ -1,5 +1,6 @@
 //! From the indices that engines compare to the heights that are reported.
 
+use super::Traits;
 use crate::metric::{SQUARING_EXPONENT, power_of_two_scale};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,10 +30,15 @@ impl Heights {
         Self { root: false, factors: [factor, 1.0] }
     }
 
-    /// The power of two by which to multiply distances up to `bound`, so that an index of this
-    /// degree neither overflows nor underflows.
-    pub fn scale_for(degree: Option<f64>, bound: f64) -> f64 {
-        degree.map_or(1.0, |_| power_of_two_scale(bound, SQUARING_EXPONENT))
+    /// The power of two by which to multiply distances up to `bound`, so that the rule's index
+    /// neither overflows nor underflows.
+    pub fn scale_for(traits: Traits, bound: f64) -> f64 {
+        let is_safe = traits.form.is_linear() && (1e-200..1e200).contains(&bound);
+        if is_safe || traits.degree.is_none() {
+            1.0
+        } else {
+            power_of_two_scale(bound, SQUARING_EXPONENT)
+        }
     }
 
     /// For an index of `degree` that was computed from distances times `scale`.

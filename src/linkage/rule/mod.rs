@@ -56,6 +56,11 @@ pub enum Form {
 }
 
 impl Form {
+    /// The index is a distance or a mean of distances.
+    pub fn is_linear(self) -> bool {
+        matches!(self, Form::Smallest | Form::Largest | Form::Mean | Form::Weighted)
+    }
+
     pub fn has_mass(self) -> bool {
         !matches!(self, Form::Weighted | Form::Centres(Centres::Median, _))
     }

@@ -2,6 +2,10 @@
 //! changes while both live.
 
 pub mod rows;
+pub mod square;
+mod start;
+
+pub use start::Start;
 
 use super::Slot;
 use crate::error::Result;
@@ -16,6 +20,13 @@ pub struct Neighbour {
 }
 
 impl Neighbour {
+    /// The chain's next link from `own`: the least, unless the favourite is as near.
+    #[inline]
+    fn choose(own: Slot, least: Least, favourite: Option<Self>) -> Option<Self> {
+        let nearest = Self::found(least).filter(|nearest| nearest.slot != own);
+        favourite.filter(|favourite| favourite.index <= least.value).or(nearest)
+    }
+
     /// For a search whose ranks were slots.
     fn found(least: Least) -> Option<Self> {
         (least.rank < UNRANKED).then_some(Self { index: least.value, slot: least.rank as Slot })

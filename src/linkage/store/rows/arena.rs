@@ -1,14 +1,24 @@
 //! The row buffer: equal rows in slabs, recycled, and narrowed in place as columns die.
 
 use std::ptr::NonNull;
+use std::sync::Mutex;
+
+use fearless_simd::mask64x8;
+use fearless_simd::prelude::*;
 
 use crate::error::Result;
 use crate::kernels::gather::gather;
+use crate::kernels::{load, vectorized};
 use crate::runtime::{Context, memory};
 
 const SLAB_VALUES: usize = 1 << 19;
 /// At least this many rows fit in a slab, so that little of it is left over.
 const SLAB_ROWS: usize = 32;
+
+/// Clearing fresh pages is a fifth of a call on a few thousand points, so a few slabs are kept
+/// between calls. Nobody waits for the lock, which a forked child may find taken.
+static SPARE_SLABS: Mutex<Vec<Vec<f64>>> = Mutex::new(Vec::new());
+const MOST_SPARE_SLABS: usize = 3;
 
 /// The sole handle to a row. It is valid for as long as its arena lives.
 pub struct Row {
@@ -44,7 +54,7 @@ impl Arena {
 
     pub fn slab_values(stride: usize, most_rows: usize) -> usize {
         match stride * most_rows {
-            small if small < 2 * SLAB_VALUES => stride * most_rows.min(SLAB_ROWS),
+            small if small < SLAB_VALUES / 2 => stride * most_rows.min(SLAB_ROWS),
             _ => (stride * SLAB_ROWS).next_multiple_of(SLAB_VALUES),
         }
     }
@@ -58,7 +68,9 @@ impl Arena {
             if let Some(row) = self.free.pop() {
                 return Ok(row);
             }
-            self.slabs.push(memory::zeroed(self.slab_values)?);
+            let spare = SPARE_SLABS.try_lock().ok().filter(|_| self.slab_values == SLAB_VALUES);
+            let spare = spare.and_then(|mut spare| spare.pop());
+            self.slabs.push(spare.map_or_else(|| memory::zeroed(self.slab_values), Ok)?);
             self.free_from(self.slabs.len() - 1, 0);
         }
     }
@@ -110,7 +122,7 @@ impl Arena {
         stride: usize,
         ctx: &Context,
     ) -> Result<()> {
-        assert!(columns.len() <= stride && stride <= self.stride);
+        assert!(columns.len() <= stride && stride <= self.stride && stride.is_multiple_of(8));
         assert!(
             columns.is_sorted() && columns.last().is_none_or(|&last| (last as usize) < self.stride)
         );
@@ -128,20 +140,39 @@ impl Arena {
         for (slab, rows) in slabs.iter().enumerate().rev() {
             self.free_from(slab, rows.len());
         }
+        let mut masks = vec![0u8; columns.last().map_or(0, |last| *last as usize / 8 + 1)];
+        columns.iter().for_each(|&column| masks[column as usize / 8] |= 1 << (column % 8));
         let per_task = (SLAB_VALUES / self.slab_values).max(1);
         ctx.each(slabs.chunks_mut(per_task), |slabs| {
             for (row, moved) in slabs.iter_mut().flatten() {
-                let kept = &columns[..columns.partition_point(|&column| column < row.len)];
-                for (position, &column) in kept.iter().enumerate() {
-                    // SAFETY: both places are in this task's slab. Rows move in order of address,
-                    // and values only move down, so none is overwritten before it is read.
+                let kept = columns.partition_point(|&column| column < row.len);
+                let masks = &masks[..(row.len as usize).div_ceil(8).min(masks.len())];
+                let (from, mut to) = (row.start.cast::<[f64; 8]>(), moved.start);
+                vectorized!(simd => for (group, &mask) in masks.iter().enumerate() {
+                    // SAFETY: strides are multiples of eight, so the read stays in the old row.
+                    // Rows move in order of address and only down, so the write ends no later than
+                    // the read did: it is in this task's slab, and covers nothing still unread.
                     unsafe {
-                        moved.start.add(position).write(row.start.add(column as usize).read())
-                    };
-                }
-                (row.start, row.len) = (moved.start, kept.len() as u32);
+                        let values = load(simd, &from.add(group).read());
+                        let packed = values.compress(mask64x8::from_bitmask(simd, mask.into()));
+                        to.cast::<[f64; 8]>().write(packed.to_array());
+                        to = to.add(mask.count_ones() as usize);
+                    }
+                });
+                (row.start, row.len) = (moved.start, kept as u32);
             }
             Ok(())
         })
+    }
+}
+
+impl Drop for Arena {
+    fn drop(&mut self) {
+        if self.slab_values == SLAB_VALUES
+            && let Ok(mut spare) = SPARE_SLABS.try_lock()
+        {
+            let room = MOST_SPARE_SLABS - spare.len();
+            spare.extend(self.slabs.drain(..).take(room));
+        }
     }
 }

@@ -11,26 +11,23 @@ use std::ops::Range;
 
 use arena::{Arena, Row};
 
-use super::Store;
-use crate::error::{Result, invalid};
+use super::{Start, Store};
+use crate::error::Result;
 use crate::kernels::scan::{Least, UNRANKED, least};
 use crate::linkage::Slot;
-use crate::linkage::rule::{Form, Merger, Rule, Thirds};
-use crate::metric::{Distances, Packed, Shape, Storage, TOO_WIDE, underflows};
+use crate::linkage::rule::{Merger, Thirds};
+use crate::metric::{Distances, Packed, Shape, Storage};
 use crate::runtime::Context;
+use crate::structures::Aligned;
 
 /// The most single points that hold a row at one time. The chain keeps to this.
 pub const CACHED_POINTS: usize = 32;
 /// A step over fewer columns than this is too short to share.
-const SHARED_COLUMNS: usize = 1536;
+const SHARED_COLUMNS: usize = 2560;
 
 pub struct Rows<'a> {
     source: &'a dyn Distances,
-    rule: &'a dyn Rule,
-    scale: f64,
-    /// The rule squares distances that had to be scaled down.
-    may_underflow: bool,
-    is_weighted: bool,
+    start: Start<'a>,
     /// Whether the source and the rule may run on helper threads.
     shares_source: bool,
     shares_rule: bool,
@@ -38,10 +35,10 @@ pub struct Rows<'a> {
     /// The columns below this are single points, in order of slot.
     point_columns: usize,
     /// By column: the slot, or `UNRANKED` once the cluster is dead.
-    ranks: Vec<f64>,
+    ranks: Aligned,
     /// By column: 0 once the cluster is dead.
-    masses: Vec<f64>,
-    formed_at: Vec<f64>,
+    masses: Aligned,
+    formed_at: Aligned,
     rows: Vec<Option<Row>>,
     /// By slot.
     columns: Vec<u32>,
@@ -53,14 +50,6 @@ fn stride_for(live: usize) -> usize {
     (live + (live / 6).max(live.min(48))).next_multiple_of(8)
 }
 
-fn refuse_underflow(distances: &[f64], scale: f64) -> Result<()> {
-    if distances.iter().any(|&distance| underflows(distance, scale)) {
-        invalid(TOO_WIDE)
-    } else {
-        Ok(())
-    }
-}
-
 impl<'a> Rows<'a> {
     /// Half the points can be merged in pairs while rows are still 0.7 n wide.
     pub fn bytes(len: usize) -> f64 {
@@ -69,42 +58,25 @@ impl<'a> Rows<'a> {
         8.0 * (0.365 * (len as f64).powi(2) + slack as f64) + 160.0 * len as f64
     }
 
-    /// The distances are multiplied by `scale` before the rule sees them.
-    pub fn new(
-        source: &'a dyn Distances,
-        shape: &Shape,
-        rule: &'a dyn Rule,
-        scale: f64,
-        weights: Option<&[f64]>,
-    ) -> Self {
+    pub fn new(source: &'a dyn Distances, shape: &Shape, start: Start<'a>) -> Result<Self> {
         let (len, stride) = (source.len(), stride_for(source.len()));
-        fn column<T>(len: usize, stride: usize, value: impl Fn(usize) -> T) -> Vec<T> {
-            let mut values = Vec::with_capacity(stride);
-            values.extend((0..len).map(value));
-            values
-        }
         let columns: Vec<u32> = (0..len as u32).collect();
-        Self {
+        let mut rows = Vec::with_capacity(stride);
+        rows.resize_with(len, || None);
+        Ok(Self {
             source,
-            rule,
-            scale,
-            may_underflow: scale < 1.0
-                && !matches!(
-                    rule.traits().form,
-                    Form::Smallest | Form::Largest | Form::Mean | Form::Weighted
-                ),
-            is_weighted: weights.is_some(),
+            start,
             shares_source: shape.storage != Storage::Callable,
-            shares_rule: rule.traits().splittable,
+            shares_rule: start.rule.traits().splittable,
             points: source.pack(&columns),
             point_columns: len,
-            ranks: column(len, stride, |slot| slot as f64),
-            masses: column(len, stride, |slot| weights.map_or(1.0, |weights| weights[slot])),
-            formed_at: column(len, stride, |_| 0.0),
-            rows: column(len, stride, |_| None),
+            ranks: Aligned::with_capacity(stride, (0..len).map(|slot| slot as f64))?,
+            masses: Aligned::with_capacity(stride, (0..len).map(|slot| start.mass(slot)))?,
+            formed_at: Aligned::with_capacity(stride, (0..len).map(|_| 0.0))?,
+            rows,
             columns,
             arena: Arena::new(stride, len),
-        }
+        })
     }
 
     fn column(&self, slot: Slot) -> usize {
@@ -138,12 +110,8 @@ impl<'a> Rows<'a> {
         let (to_points, to_merged) = out.split_at_mut(split - columns.start);
         if !to_points.is_empty() {
             self.points.fill(&[self.ranks[own] as Slot], columns.start..split, to_points)?;
-            if self.may_underflow {
-                refuse_underflow(to_points, self.scale)?;
-            }
-            let masses =
-                self.is_weighted.then(|| (self.masses[own], &self.masses[columns.start..split]));
-            self.rule.start(to_points, self.scale, masses);
+            let masses = self.start.weights.map(|_| &self.masses[columns.start..split]);
+            self.start.apply(to_points, self.ranks[own] as usize, masses)?;
         }
         self.arena.read_column(&self.rows[split..columns.end], own, to_merged);
         Ok(())
@@ -232,7 +200,8 @@ impl Store for Rows<'_> {
             ctx,
             |columns, ac| {
                 let (c, fc) = (&self.masses[columns.clone()], &self.formed_at[columns.clone()]);
-                self.rule
+                self.start
+                    .rule
                     .update(merger, Thirds { c, ac, bc: &bc[columns], fc })
                     .map(|()| Least::NONE)
             },

@@ -25,8 +25,7 @@ impl ChainStore for Rows<'_> {
         let favourite = favourite
             .map(|slot| Neighbour { index: self.arena.values(&row)[self.column(slot)], slot });
         self.rows[own] = Some(row);
-        let nearest = Neighbour::found(least).filter(|nearest| nearest.slot != slot);
-        Ok(favourite.filter(|favourite| favourite.index <= least.value).or(nearest))
+        Ok(Neighbour::choose(slot, least, favourite))
     }
 
     fn retire(&mut self, slot: Slot) {
@@ -76,7 +75,7 @@ impl HeapStore for Rows<'_> {
         let search = |slots: Range<usize>| {
             let mut values = vec![0.0; len.min(2048)];
             let nearest = |own| {
-                ctx.check_at(own * 64 + 63)?;
+                ctx.check_at(own, len)?;
                 spans(own + 1..len, 2048).try_fold(Least::NONE, |nearest, columns| {
                     let values = &mut values[..columns.len()];
                     self.fetch(own, columns.clone(), values)?;
