@@ -6,6 +6,7 @@
 pub mod elementary;
 pub mod gather;
 pub mod panels;
+pub mod partition;
 pub mod scan;
 
 use std::sync::LazyLock;

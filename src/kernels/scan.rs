@@ -112,3 +112,26 @@ impl Extent {
         self.magnitude().is_finite()
     }
 }
+
+/// The least of sixteen values, none of them NaN, and a bit for each lane that has it.
+#[inline(always)]
+pub fn least_lanes<S: Simd>([low, high]: [f64x8<S>; 2]) -> (f64, u64) {
+    let value = low.min(high).reduce_min();
+    (value, low.simd_eq(value).to_bitmask() | high.simd_eq(value).to_bitmask() << 8)
+}
+
+/// A bit for each of sixteen values that is below `limit`.
+#[inline(always)]
+pub fn lanes_below<S: Simd>([low, high]: [f64x8<S>; 2], limit: f64) -> u64 {
+    low.simd_lt(limit).to_bitmask() | high.simd_lt(limit).to_bitmask() << 8
+}
+
+/// The positions of the set bits, from the lowest.
+#[inline(always)]
+pub fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
+}

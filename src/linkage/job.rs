@@ -88,6 +88,10 @@ impl Job<'_> {
             && options.ties == Ties::First
     }
 
+    pub fn is_reducible(&self) -> bool {
+        self.method.linkage().is_some_and(|linkage| linkage.rule.traits().reducible)
+    }
+
     pub fn masses(&self) -> Vec<f64> {
         self.options.weights.map_or_else(|| vec![1.0; self.shape.len], <[f64]>::to_vec)
     }

@@ -8,6 +8,7 @@ use crate::error::{Result, invalid};
 
 pub enum Kind {
     Recurrence(Linkage),
+    Clink { farthest_first: bool },
 }
 
 pub struct Method {
@@ -52,6 +53,7 @@ impl Method {
             ("Versatile", [f64::INFINITY]) => recurrence(Largest, Units::Index),
             ("Versatile", [1.0]) => recurrence(Mean, Units::Index),
             ("Versatile", &[p]) => recurrence(PowerMean(p), Units::Index),
+            ("clink", &[farthest]) => Kind::Clink { farthest_first: farthest != 0.0 },
             _ => return invalid(format!("unknown method {name:?}.")),
         };
         Ok(Self { name: name.into(), kind })
@@ -65,6 +67,7 @@ impl Method {
     pub fn linkage(&self) -> Option<&Linkage> {
         match &self.kind {
             Kind::Recurrence(linkage) => Some(linkage),
+            _ => None,
         }
     }
 

@@ -6,7 +6,7 @@ use super::{Job, Options};
 use crate::error::{Error, Result, invalid};
 use crate::metric::{Distances, Shape};
 use crate::runtime::Context;
-use crate::runtime::memory::format_count;
+use crate::runtime::memory::{format_count, most_that_fit};
 
 pub struct Plan {
     route: &'static Route,
@@ -103,11 +103,7 @@ fn shortage(job: &Job, room: f64) -> Error {
         let routes = candidates(&Job { shape: Shape { len, ..job.shape }, ..*job });
         routes.iter().map(|(_, estimate)| estimate.bytes).fold(f64::INFINITY, f64::min)
     };
-    let (mut fits, mut too_many) = (0, job.shape.len);
-    while too_many - fits > 1 {
-        let middle = fits.midpoint(too_many);
-        if need(middle) <= room { fits = middle } else { too_many = middle }
-    }
+    let fits = most_that_fit(job.shape.len, |len| need(len) <= room);
     let mut advice = match fits {
         0..2 => " Allow more memory.".into(),
         _ => {

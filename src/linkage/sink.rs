@@ -22,6 +22,8 @@ pub struct Sink<'a> {
     stop: Stop,
     merges: Vec<Merge>,
     notes: Vec<f64>,
+    /// The leaf in each slot, if slots are not leaves.
+    leaves: Option<Vec<Slot>>,
     needs_sorting: bool,
     ceiling: f64,
     next_ceiling_update: usize,
@@ -36,11 +38,23 @@ impl<'a> Sink<'a> {
             stop,
             merges: Vec::with_capacity(len - 1),
             notes: Vec::new(),
+            leaves: None,
             needs_sorting: false,
             ceiling: stop.height.unwrap_or(f64::INFINITY),
             next_ceiling_update: stop.clusters.map_or(usize::MAX, |clusters| len - clusters),
             ctx,
         }
+    }
+
+    /// From now on, slot k is what slot `slots[k]` has been.
+    pub fn rename(&mut self, mut slots: Vec<Slot>) {
+        slots.iter_mut().for_each(|slot| *slot = self.leaf(*slot));
+        self.leaves = Some(slots);
+    }
+
+    #[inline]
+    fn leaf(&self, slot: Slot) -> Slot {
+        self.leaves.as_ref().map_or(slot, |leaves| leaves[slot as usize])
     }
 
     fn merges_to_keep(&self) -> usize {
@@ -73,7 +87,7 @@ impl<'a> Sink<'a> {
             let (size, way) = if height.is_nan() { ("small", "up") } else { ("large", "down") };
             return invalid(format!("a height is too {size} for float64. Scale the data {way}."));
         }
-        self.merges.push(Merge { a, b, height });
+        self.merges.push(Merge { a: self.leaf(a), b: self.leaf(b), height });
         if self.merges.len().is_multiple_of(16) {
             self.ctx.reach(self.merges.len());
         }
@@ -94,6 +108,7 @@ impl<'a> Sink<'a> {
     }
 
     pub fn finish(mut self) -> Result<Outcome> {
+        self.leaves = None;
         if self.needs_sorting {
             sort_by_key(&mut self.merges, |merge| float_key(merge.height), self.ctx)?;
             let ceiling = self.stop.height.unwrap_or(f64::INFINITY);

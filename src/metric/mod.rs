@@ -10,7 +10,9 @@ mod matrix;
 mod named;
 mod points;
 pub mod projection;
+mod space;
 pub mod tiles;
+mod views;
 
 use std::ops::Range;
 
@@ -18,6 +20,9 @@ pub use given::{Given, Layout};
 pub use matrix::{Matrix, Values};
 pub use named::{Geometry, Metric, Name};
 pub use points::{Points, SQUARING_EXPONENT, TOO_WIDE, power_of_two_scale, underflows};
+
+pub use space::Space;
+pub use views::{Reordered, Streamed};
 
 use crate::error::Result;
 
@@ -103,6 +108,11 @@ impl Shape {
             own_bytes: 160.0,
             ..Self::given(len)
         }
+    }
+
+    /// Whether helper threads may ask for distances.
+    pub fn is_shareable(&self) -> bool {
+        self.storage != Storage::Callable
     }
 
     pub fn pairs(&self) -> f64 {

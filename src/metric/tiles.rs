@@ -13,7 +13,7 @@ use crate::structures::Aligned;
 
 /// The most rows and columns in a tile.
 pub const ROWS: usize = 64;
-const COLUMNS: usize = 512;
+pub const COLUMNS: usize = 512;
 
 /// Calls `visit(k, first, values)` with the distances from `rows[k]` to a run of the `columns`
 /// that starts at `first`. The runs of each row come in order. Pass at most [`ROWS`] rows.
@@ -38,7 +38,7 @@ pub fn sweep(
 }
 
 fn is_worth_sharing(shape: &Shape) -> bool {
-    shape.storage != Storage::Callable && shape.pairs() * shape.pair_seconds > 150e-6
+    shape.is_shareable() && shape.pairs() * shape.pair_seconds > 150e-6
 }
 
 /// Blocks of rows for a pass over the upper triangle: one block if threads would not pay.

@@ -157,6 +157,19 @@ impl<'a> Context<'a> {
         self.map(items, work).map(drop)
     }
 
+    /// [`Context::each`] if `is_shared`; otherwise all the items run on this thread.
+    pub fn each_if<T: Send>(
+        &self,
+        is_shared: bool,
+        items: impl IntoIterator<Item = T>,
+        work: impl Fn(T) -> Result<()> + Sync,
+    ) -> Result<()> {
+        if is_shared {
+            return self.each(items, work);
+        }
+        items.into_iter().try_for_each(|item| self.check().and_then(|()| work(item)))
+    }
+
     fn share(
         &self,
         team: &mut Team,

@@ -99,3 +99,13 @@ pub fn format_count(count: usize) -> String {
         _ => format!("{},{:03}", format_count(count / 1000), count % 1000),
     }
 }
+
+/// The largest count below `too_many` that `fits`, or 0.
+pub fn most_that_fit(mut too_many: usize, fits: impl Fn(usize) -> bool) -> usize {
+    let mut most = 0;
+    while too_many - most > 1 {
+        let middle = most.midpoint(too_many);
+        if fits(middle) { most = middle } else { too_many = middle }
+    }
+    most
+}

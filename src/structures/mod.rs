@@ -3,6 +3,7 @@
 mod adjacency;
 mod aligned;
 pub mod sort;
+pub mod spatial;
 mod union_find;
 
 pub use adjacency::Adjacency;

@@ -35,6 +35,19 @@ impl UnionFind {
         large
     }
 
+    /// Each member's set, numbered in order of first appearance, and the number of sets.
+    pub fn into_labels(mut self) -> (Vec<u32>, usize) {
+        let (mut labels, mut count) = (vec![u32::MAX; self.links.len()], 0);
+        for member in 0..labels.len() {
+            let root = self.find(member as u32) as usize;
+            let is_new = labels[root] == u32::MAX;
+            labels[root] = if is_new { count } else { labels[root] };
+            labels[member] = labels[root];
+            count += u32::from(is_new);
+        }
+        (labels, count as usize)
+    }
+
     /// Joins the sets of two members, and says whether they were apart.
     #[inline]
     pub fn union(&mut self, a: u32, b: u32) -> bool {

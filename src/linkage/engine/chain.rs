@@ -7,9 +7,40 @@ use crate::error::Result;
 use crate::linkage::Slot;
 use crate::linkage::rule::Heights;
 use crate::linkage::sink::Sink;
-use crate::linkage::store::ChainStore;
 use crate::linkage::store::rows::CACHED_POINTS;
+use crate::linkage::store::{ChainStore, Neighbour};
 use crate::runtime::Context;
+
+struct Chain {
+    /// Each cluster, with the index to the one before it.
+    links: Vec<Neighbour>,
+    /// Rounding can break reducibility by a last bit, and so bring a cluster onto the chain twice.
+    visits: Vec<u8>,
+}
+
+impl Chain {
+    fn push(&mut self, link: Neighbour) {
+        self.visits[link.slot as usize] = self.visits[link.slot as usize].wrapping_add(1);
+        self.links.push(link);
+    }
+
+    fn pop(&mut self) -> Option<Slot> {
+        let slot = self.links.pop()?.slot;
+        self.visits[slot as usize] = self.visits[slot as usize].wrapping_sub(1);
+        Some(slot)
+    }
+
+    /// Goes back to before the first visit to `slot`.
+    fn forget(&mut self, slot: Slot, store: &mut impl ChainStore) {
+        while self.visits[slot as usize] > 0
+            && let Some(left) = self.pop()
+        {
+            if store.is_live(left) {
+                store.rest(left);
+            }
+        }
+    }
+}
 
 pub fn run(
     store: &mut impl ChainStore,
@@ -17,54 +48,65 @@ pub fn run(
     sink: &mut Sink,
     ctx: &Context,
 ) -> Result<()> {
-    let mut chain: Vec<Slot> = Vec::new();
-    // Rounding can break reducibility by a last bit, and so bring a cluster onto the chain twice.
-    let mut visits = vec![0u8; store.slots()];
+    run_for(usize::MAX, store, heights, sink, ctx, drop)
+}
+
+/// Makes at most so many `merges`, and tells `formed` the slot of each result.
+pub fn run_for<S: ChainStore>(
+    mut merges: usize,
+    store: &mut S,
+    heights: Heights,
+    sink: &mut Sink,
+    ctx: &Context,
+    mut formed: impl FnMut(Slot),
+) -> Result<()> {
+    let mut chain = Chain { links: Vec::with_capacity(32), visits: vec![0; store.slots()] };
     let mut lowest = 0..store.slots() as Slot;
-    for step in 0usize.. {
+    for step in 0.. {
         ctx.check_at(step, store.slots())?;
-        let Some(&top) = chain.last() else {
-            let Some(start) = lowest.clone().find(|&slot| store.is_live(slot)) else { break };
-            lowest.start = start;
-            visits[start as usize] += 1;
-            chain.push(start);
+        let Some(&Neighbour { slot: top, index }) = chain.links.last() else {
+            let Some(slot) = lowest.clone().find(|&slot| store.is_live(slot)) else { break };
+            lowest.start = slot;
+            chain.push(Neighbour { index: f64::INFINITY, slot });
             continue;
         };
-        let previous = chain.len().checked_sub(2).map(|below| chain[below]);
+        if merges == 0 {
+            break;
+        }
+        let previous = chain
+            .links
+            .len()
+            .checked_sub(2)
+            .map(|below| Neighbour { index, slot: chain.links[below].slot });
         let ceiling = sink.ceiling();
-        let nearest = store.nearest(top, previous, ctx)?;
-        let gone = match nearest.filter(|near| {
+        let is_wanted = |near: &Neighbour| {
             ceiling == f64::INFINITY
                 || heights.of(near.index).partial_cmp(&ceiling).is_none_or(Ordering::is_le)
-        }) {
-            Some(near) if Some(near.slot) != previous => {
-                visits[near.slot as usize] = visits[near.slot as usize].wrapping_add(1);
-                chain.push(near.slot);
-                if let Some(deep) = chain.len().checked_sub(CACHED_POINTS) {
-                    store.rest(chain[deep]);
+        };
+        match store.nearest(top, previous, ctx)?.filter(is_wanted) {
+            Some(near) if previous.is_none_or(|previous| previous.slot != near.slot) => {
+                chain.push(near);
+                if let Some(deep) = chain.links.len().checked_sub(CACHED_POINTS) {
+                    store.rest(chain.links[deep].slot);
                 }
-                continue;
             }
             Some(near) => {
                 sink.push_unordered(top, near.slot, heights.of(near.index))?;
-                pop(&mut chain, &mut visits);
-                top ^ near.slot ^ store.merge(top, near.slot, near.index, ctx)?
+                let merged = store.merge(top, near.slot, near.index, ctx)?;
+                chain.pop();
+                chain.pop();
+                chain.forget(top ^ near.slot ^ merged, store);
+                if !S::REREADS_LINKS {
+                    chain.forget(merged, store);
+                }
+                formed(merged);
+                merges -= 1;
             }
             None => {
                 store.retire(top);
-                top
-            }
-        };
-        pop(&mut chain, &mut visits);
-        while visits[gone as usize] > 0 {
-            if let Some(slot) = pop(&mut chain, &mut visits).filter(|&slot| slot != gone) {
-                store.rest(slot);
+                chain.forget(top, store);
             }
         }
     }
     Ok(())
-}
-
-fn pop(chain: &mut Vec<Slot>, visits: &mut [u8]) -> Option<Slot> {
-    chain.pop().inspect(|&slot| visits[slot as usize] = visits[slot as usize].wrapping_sub(1))
 }

@@ -10,7 +10,7 @@ use crate::kernels::scan::{Least, UNRANKED, least};
 use crate::kernels::vectorized;
 use crate::linkage::Slot;
 use crate::linkage::sink::Sink;
-use crate::metric::{Distances, Shape, Storage};
+use crate::metric::{Distances, Shape};
 use crate::runtime::Context;
 use crate::structures::Adjacency;
 use crate::structures::sort::{float_key, key_float};
@@ -25,8 +25,23 @@ pub fn over_all_pairs(
     sink: &mut Sink,
     ctx: &Context,
 ) -> Result<()> {
+    traverse::<false>(source, shape, ctx, |previous, point, distance| {
+        sink.push_unordered(previous, point, distance)
+    })
+}
+
+/// From point 0, keeps adding the point that is nearest to those so far, or else the `FARTHEST`.
+/// `visit` gets the previous point, the new one and its distance.
+pub fn traverse<const FARTHEST: bool>(
+    source: &dyn Distances,
+    shape: &Shape,
+    ctx: &Context,
+    mut visit: impl FnMut(Slot, Slot, f64) -> Result<()>,
+) -> Result<()> {
+    // The farthest has the least negated distance.
+    let sign = if FARTHEST { -1.0 } else { 1.0 };
     let mut outside: Vec<Slot> = (1..source.len() as Slot).collect();
-    let mut reach = vec![f64::INFINITY; outside.len()];
+    let mut reach = vec![sign * f64::INFINITY; outside.len()];
     let mut row = reach.clone();
     let mut newest = 0;
     while !outside.is_empty() {
@@ -34,11 +49,8 @@ pub fn over_all_pairs(
         let mut ranks: Vec<f64> = outside.iter().map(|&point| point.into()).collect();
         let len = outside.len();
         let pieces = (len as f64 * shape.pair_seconds / SHARED_SECONDS) as usize * 2;
-        let pieces = if pieces == 0 || shape.storage == Storage::Callable {
-            1
-        } else {
-            pieces.min(4 * ctx.threads())
-        };
+        let pieces =
+            if pieces == 0 || !shape.is_shareable() { 1 } else { pieces.min(4 * ctx.threads()) };
         let size = len.div_ceil(pieces).next_multiple_of(16);
         for step in 0..(len / 8).max(64).min(len) {
             let pieces = reach.chunks_mut(size).zip(row.chunks_mut(size)).zip((0..).step_by(size));
@@ -46,12 +58,12 @@ pub fn over_all_pairs(
                 let (columns, row) = (first..first + reach.len(), &mut row[..reach.len()]);
                 packed.fill(&[newest], columns.clone(), row)?;
                 vectorized!(_ => for (reach, &distance) in reach.iter_mut().zip(&*row) {
-                    *reach = if distance < *reach { distance } else { *reach };
+                    *reach = if distance < sign * *reach { sign * distance } else { *reach };
                 });
                 Ok(least(reach, &ranks[columns]))
             })?;
             let Least { value, rank } = nearest.into_iter().fold(Least::NONE, Least::min);
-            sink.push_unordered(newest, rank as Slot, value)?;
+            visit(newest, rank as Slot, sign * value)?;
             newest = rank as Slot;
             ctx.check_at(step, len)?;
             let column = outside.partition_point(|&point| point < newest);

@@ -1,17 +1,29 @@
 //! The ways to a tree. A route pairs an engine with a store, and says which jobs it serves and
 //! at what cost. The costs are fitted to measurements on two cores; only their ratios matter.
 
+mod finish;
+mod pointers;
 mod rows;
 mod spanning;
+mod spatial;
 
-use super::rule::{Form, Linkage};
+use super::rule::{Form, Heights, Linkage, Units};
 use super::sink::Sink;
 use super::{Job, Ties};
 use crate::error::{Result, invalid};
-use crate::metric::Distances;
+use crate::metric::{Distances, Geometry, Points};
 use crate::runtime::Context;
 
-pub static ROUTES: &[Route] = &[spanning::PRIM, spanning::FILTER, rows::CHAIN, rows::HEAP];
+pub static ROUTES: &[Route] = &[
+    spanning::PRIM,
+    spanning::FILTER,
+    rows::CHAIN,
+    rows::HEAP,
+    spatial::KD_TREE,
+    spatial::QUADTREE,
+    pointers::SLINK,
+    pointers::CLINK,
+];
 
 pub struct Route {
     pub algorithm: &'static str,
@@ -38,6 +50,21 @@ pub struct Run<'a> {
 }
 
 impl Run<'_> {
+    fn points(&self) -> Result<&Points<'_>> {
+        self.source.points().map_or_else(|| invalid("this route needs coordinates."), Ok)
+    }
+
+    /// For indices that come from squared distances between [`Run::points`].
+    fn heights_of_squares(&self) -> Result<Heights> {
+        let (linkage, unit) = (self.linkage()?, self.points()?.unit);
+        if self.job.shape.geometry == Geometry::SquaredEuclidean {
+            return Ok(Heights::times(unit));
+        }
+        let units =
+            if linkage.rule.traits().degree == Some(1.0) { Units::Root } else { linkage.units };
+        Ok(Heights::new(units, 2.0, 1.0 / unit, self.job.total_mass()))
+    }
+
     fn linkage(&self) -> Result<&Linkage> {
         self.job.method.linkage().map_or_else(|| invalid("this route needs a recurrence."), Ok)
     }

@@ -16,8 +16,7 @@ const SQUARE_POINTS: usize = 400;
 pub const CHAIN: Route = Route {
     algorithm: "chain",
     estimate: |job| {
-        let form = free_form(job)
-            .filter(|_| job.method.linkage().is_some_and(|l| l.rule.traits().reducible))?;
+        let form = free_form(job).filter(|_| job.is_reducible())?;
         Some(Estimate { follows_scipy: form != Form::Smallest, ..estimate(job) })
     },
     run: |run, sink| {

@@ -1,11 +1,13 @@
 //! The indices that need only each cluster's mass, centre and spread.
 
+use std::ops::{Add, Div, Mul};
+
 /// What a cluster is apart from its centre.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Bulk {
-    pub mass: f64,
+pub struct Bulk<T = f64> {
+    pub mass: T,
     /// The sum of squared distances to the centre, each times its point's mass.
-    pub scatter: f64,
+    pub scatter: T,
 }
 
 /// Each gives the squared distance for two points of mass 1.
@@ -24,27 +26,35 @@ pub enum Centres {
 }
 
 impl Centres {
-    /// `gap` is the squared distance between the centres. The result is symmetric to the bit.
+    /// `gap` is the squared distance between the centres. The result is symmetric to the bit, and
+    /// `T` is a float or a vector of them.
     #[inline(always)]
-    pub fn index(self, a: Bulk, b: Bulk, gap: f64) -> f64 {
-        let (slope, base) = self.line(a, b);
-        slope * gap + base
-    }
-
-    /// The index is `slope * gap + base`.
-    #[inline(always)]
-    pub fn line(self, a: Bulk, b: Bulk) -> (f64, f64) {
+    pub fn index<T>(self, a: Bulk<T>, b: Bulk<T>, gap: T) -> T
+    where
+        T: Copy + Add<Output = T> + Mul<Output = T> + Div<Output = T> + Mul<f64, Output = T>,
+    {
         let (product, total, scatter) = (a.mass * b.mass, a.mass + b.mass, a.scatter + b.scatter);
         match self {
-            Self::Centroid | Self::Median => (1.0, 0.0),
-            Self::Ward => (2.0 * product / total, 0.0),
-            Self::IncreaseVariance => (4.0 * product / (total * total), 0.0),
-            Self::JoinInertia => (2.0 * product / total, 2.0 * scatter),
-            Self::JoinVariance => (4.0 * product / (total * total), 4.0 * scatter / total),
+            Self::Centroid | Self::Median => gap,
+            Self::Ward => product * 2.0 / total * gap,
+            Self::IncreaseVariance => product * 4.0 / (total * total) * gap,
+            Self::JoinInertia => (product / total * gap + scatter) * 2.0,
+            Self::JoinVariance => (product / total * gap + scatter) * 4.0 / total,
             Self::MeanSquare | Self::WeightedSquare => {
-                (1.0, a.scatter / a.mass + b.scatter / b.mass)
+                gap + (a.scatter / a.mass + b.scatter / b.mass)
             }
         }
+    }
+
+    /// The index per unit of gap, between points of these masses.
+    #[inline(always)]
+    pub fn slope(self, a: f64, b: f64) -> f64 {
+        self.index(Bulk { mass: a, scatter: 0.0 }, Bulk { mass: b, scatter: 0.0 }, 1.0)
+    }
+
+    #[inline(always)]
+    pub fn needs_scatter(self) -> bool {
+        !matches!(self, Self::Centroid | Self::Median | Self::Ward | Self::IncreaseVariance)
     }
 
     /// The mass that a cluster brings to a merge: 1 where each child counts equally.

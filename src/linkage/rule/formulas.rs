@@ -1,7 +1,7 @@
 //! The built-in recurrences. Those that SciPy has keep its order of operations, since the match
 //! on ties depends on every rounding.
 
-use super::{Bulk, Centres, Form, Formula, Merger, Third, Traits};
+use super::{Centres, Form, Formula, Merger, Third, Traits};
 use crate::kernels::elementary::{exp, exp_and_excess, ln, power};
 
 const fn on_distances(form: Form, reducible: bool) -> Traits {
@@ -11,11 +11,6 @@ const fn on_distances(form: Form, reducible: bool) -> Traits {
 const fn on_squares(centres: Centres, reducible: bool) -> Traits {
     let form = Form::Centres(centres, 2.0);
     Traits { form, reducible, degree: Some(2.0), needs_euclidean: true, splittable: true }
-}
-
-#[inline(always)]
-fn slope(centres: Centres, a: f64, b: f64) -> f64 {
-    centres.line(Bulk { mass: a, scatter: 0.0 }, Bulk { mass: b, scatter: 0.0 }).0
 }
 
 /// A rule without parameters: its name, its traits, and the index between A∪B and C.
@@ -37,9 +32,9 @@ macro_rules! formula {
             fn mass_factor(&self, a: f64, b: f64) -> f64 {
                 match const { $traits } {
                     Traits { form: Form::Centres(centres, _), degree: Some(2.0), .. } => {
-                        slope(centres, a, b)
+                        centres.slope(a, b)
                     }
-                    Traits { form: Form::Centres(centres, _), .. } => slope(centres, a, b).sqrt(),
+                    Traits { form: Form::Centres(centres, _), .. } => centres.slope(a, b).sqrt(),
                     _ => 1.0,
                 }
             }

@@ -67,6 +67,6 @@ impl Heights {
     /// An index above this has a height above `height`.
     pub fn index_above(&self, height: f64) -> f64 {
         let index = height / self.factors[1] / self.factors[0] * (1.0 + 1e-12);
-        if self.root { index * index } else { index }
+        if self.root { index * index.abs() } else { index }
     }
 }

@@ -1,7 +1,9 @@
 //! Stores answer "how far is this cluster from the others". The index between two clusters never
 //! changes while both live.
 
+pub mod members;
 pub mod rows;
+pub mod spatial;
 pub mod square;
 mod start;
 
@@ -20,6 +22,17 @@ pub struct Neighbour {
 }
 
 impl Neighbour {
+    pub const NONE: Self = Self { index: f64::INFINITY, slot: Slot::MAX };
+
+    /// Where a search starts that wants nothing above `ceiling`.
+    fn none_within(ceiling: f64) -> Self {
+        Self { index: ceiling.next_up(), ..Self::NONE }
+    }
+
+    fn some(self) -> Option<Self> {
+        (self.slot != Self::NONE.slot).then_some(self)
+    }
+
     /// The chain's next link from `own`: the least, unless the favourite is as near.
     #[inline]
     fn choose(own: Slot, least: Least, favourite: Option<Self>) -> Option<Self> {
@@ -33,6 +46,61 @@ impl Neighbour {
     }
 }
 
+/// The nearest so far in a search. Ties go by a hash of the pair, which both sides agree on, so
+/// that a lattice has many reciprocal pairs. Where the search starts wins all ties.
+struct Best {
+    own: Slot,
+    nearest: Neighbour,
+    hash: u64,
+}
+
+impl Best {
+    #[inline(always)]
+    fn new(own: Slot, start: Neighbour) -> Self {
+        Self { own, nearest: start, hash: 0 }
+    }
+
+    #[inline(always)]
+    fn offer(&mut self, other: Neighbour) {
+        let pair = u64::from(self.own.min(other.slot)) << 32 | u64::from(self.own.max(other.slot));
+        let mixed = u128::from(pair ^ 0x2545_f491_4f6c_dd1d) * 0x9e37_79b9_7f4a_7c15;
+        let hash = (mixed as u64 ^ (mixed >> 64) as u64).wrapping_mul(0xd6e8_feb8_6659_fd93);
+        if (other.index, hash) < (self.nearest.index, self.hash) {
+            (self.nearest, self.hash) = (other, hash);
+        }
+    }
+}
+
+/// Runs `work` in parallel on runs of the ascending `slots`, each slot with its own value.
+fn each_slot<T: Send>(
+    slots: &[Slot],
+    mut values: &mut [T],
+    per_task: usize,
+    ctx: &Context,
+    work: impl for<'a> Fn(&mut dyn Iterator<Item = (Slot, &'a mut T)>) -> Result<()> + Sync,
+) -> Result<()> {
+    let mut taken = 0;
+    let tasks = slots.chunks(per_task).map(|slots| {
+        let first = std::mem::replace(&mut taken, slots[slots.len() - 1] as usize + 1);
+        (slots, first, values.split_off_mut(..taken - first).unwrap_or_default())
+    });
+    ctx.each(tasks, |(slots, mut next, values)| {
+        let mut values = values.iter_mut();
+        work(&mut slots.iter().map_while(|&slot| {
+            let skipped = slot as usize - std::mem::replace(&mut next, slot as usize + 1);
+            Some((slot, values.nth(skipped)?))
+        }))
+    })
+}
+
+/// Every cluster's nearest, in one batch.
+fn nearest_to_all(store: &mut impl RoundStore, ctx: &Context) -> Result<Vec<Option<Neighbour>>> {
+    let slots: Vec<Slot> = (0..store.slots() as Slot).collect();
+    let mut nearest = vec![Neighbour::NONE; slots.len()];
+    store.find_nearest(&slots, f64::INFINITY, &mut nearest, ctx)?;
+    Ok(nearest.into_iter().map(Neighbour::some).collect())
+}
+
 pub trait Store {
     /// Slots are below this.
     fn slots(&self) -> usize;
@@ -42,13 +110,16 @@ pub trait Store {
 }
 
 pub trait ChainStore: Store {
+    /// Whether [`ChainStore::nearest`] looks up the index to the favourite for itself.
+    const REREADS_LINKS: bool = false;
+
     fn is_live(&self, slot: Slot) -> bool;
 
     /// The nearest live cluster. `favourite` wins a tie.
     fn nearest(
         &mut self,
         slot: Slot,
-        favourite: Option<Slot>,
+        favourite: Option<Neighbour>,
         ctx: &Context,
     ) -> Result<Option<Neighbour>>;
 
@@ -57,6 +128,18 @@ pub trait ChainStore: Store {
 
     /// Hears that a cluster has left the chain, or lies deep in it.
     fn rest(&mut self, _slot: Slot) {}
+}
+
+pub trait RoundStore: ChainStore {
+    /// Sets `nearest[slot]` for each of the ascending `slots`. It may be [`Neighbour::NONE`] if the
+    /// index is above `ceiling`.
+    fn find_nearest(
+        &mut self,
+        slots: &[Slot],
+        ceiling: f64,
+        nearest: &mut [Neighbour],
+        ctx: &Context,
+    ) -> Result<()>;
 }
 
 /// Every pair that may merge is owned by one of its clusters, and a new cluster owns all its

@@ -86,6 +86,8 @@ impl Store for Square<'_> {
 }
 
 impl ChainStore for Square<'_> {
+    const REREADS_LINKS: bool = true;
+
     fn is_live(&self, slot: Slot) -> bool {
         self.ranks[slot as usize] < UNRANKED
     }
@@ -94,11 +96,12 @@ impl ChainStore for Square<'_> {
     fn nearest(
         &mut self,
         slot: Slot,
-        favourite: Option<Slot>,
+        favourite: Option<Neighbour>,
         _: &Context,
     ) -> Result<Option<Neighbour>> {
         let row = &self.values[slot as usize * self.stride..][..self.stride];
-        let favourite = favourite.map(|slot| Neighbour { index: row[slot as usize], slot });
+        let favourite =
+            favourite.map(|Neighbour { slot, .. }| Neighbour { index: row[slot as usize], slot });
         Ok(Neighbour::choose(slot, least(row, &self.ranks), favourite))
     }
 

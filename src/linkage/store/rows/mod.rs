@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::kernels::scan::{Least, UNRANKED, least};
 use crate::linkage::Slot;
 use crate::linkage::rule::{Merger, Thirds};
-use crate::metric::{Distances, Packed, Shape, Storage};
+use crate::metric::{Distances, Packed, Shape};
 use crate::runtime::Context;
 use crate::structures::Aligned;
 
@@ -66,7 +66,7 @@ impl<'a> Rows<'a> {
         Ok(Self {
             source,
             start,
-            shares_source: shape.storage != Storage::Callable,
+            shares_source: shape.is_shareable(),
             shares_rule: start.rule.traits().splittable,
             points: source.pack(&columns),
             point_columns: len,

@@ -10,6 +10,8 @@ use crate::linkage::store::{ChainStore, HeapStore, Neighbour};
 use crate::runtime::{Context, spans};
 
 impl ChainStore for Rows<'_> {
+    const REREADS_LINKS: bool = true;
+
     fn is_live(&self, slot: Slot) -> bool {
         self.ranks.get(self.column(slot)) == Some(&slot.into())
     }
@@ -17,13 +19,15 @@ impl ChainStore for Rows<'_> {
     fn nearest(
         &mut self,
         slot: Slot,
-        favourite: Option<Slot>,
+        favourite: Option<Neighbour>,
         ctx: &Context,
     ) -> Result<Option<Neighbour>> {
         let own = self.column(slot);
         let (row, least) = self.take_row(own, true, ctx)?;
-        let favourite = favourite
-            .map(|slot| Neighbour { index: self.arena.values(&row)[self.column(slot)], slot });
+        let favourite = favourite.map(|Neighbour { slot, .. }| Neighbour {
+            index: self.arena.values(&row)[self.column(slot)],
+            slot,
+        });
         self.rows[own] = Some(row);
         Ok(Neighbour::choose(slot, least, favourite))
     }

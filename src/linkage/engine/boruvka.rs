@@ -1,0 +1,218 @@
+//! Borůvka's algorithm on the spatial tree: in each round every component takes its shortest edge.
+
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
+
+use crate::dendrogram::Merge;
+use crate::error::Result;
+use crate::kernels::scan::{lanes_below, least_lanes, set_bits};
+use crate::kernels::{load, vectorized};
+use crate::metric::{Distances, Points, Space};
+use crate::runtime::Context;
+use crate::structures::UnionFind;
+use crate::structures::spatial::{Bounds, LEAF, Layout, Probe, Searcher, Split, Tree};
+
+pub const BYTES_PER_POINT: f64 = 64.0;
+const COMPONENT: usize = 0;
+const UNKNOWN: u32 = u32::MAX;
+/// Tasks are the same for any number of threads, because ties depend on what each has seen.
+const TASK_POINTS: usize = 2048;
+
+pub fn layout(dim: usize) -> Layout {
+    Layout { dim, attributes: 1, has_residuals: false }
+}
+
+/// A point's shortest edge out of its component, or, if `to` is unknown, a lower bound on it.
+#[derive(Clone, Copy)]
+struct Exit {
+    gap: f64,
+    to: u32,
+}
+
+struct Forest<'a> {
+    tree: Tree,
+    source: &'a dyn Distances,
+    space: Space,
+}
+
+impl Forest<'_> {
+    fn distance(&self, from: usize, to: usize, gap: f64) -> f64 {
+        let exact = || {
+            self.source.pair(self.tree.names[from], self.tree.names[to]).unwrap_or(f64::INFINITY)
+        };
+        self.space.distance(gap).unwrap_or_else(exact)
+    }
+}
+
+/// On the sphere its `best` is the squared angle, which orders edges where rounded chords cannot.
+struct Outward<'a> {
+    forest: &'a Forest<'a>,
+    from: usize,
+    component: f64,
+    best: Exit,
+    /// The least gap that was passed over.
+    floors: [f64; 8],
+}
+
+impl Probe for Outward<'_> {
+    #[inline(always)]
+    fn limit(&self) -> f64 {
+        let space = &self.forest.space;
+        if space.is_sphere { space.gap_above(self.best.gap.sqrt()) } else { self.best.gap }
+    }
+
+    #[inline(always)]
+    fn bounds<S: Simd>(&self, gaps: f64x8<S>, attributes: &[Bounds]) -> f64x8<S> {
+        let (simd, Bounds { low, high }) = (gaps.simd, &attributes[COMPONENT]);
+        let is_own =
+            load(simd, low).simd_eq(self.component) & load(simd, high).simd_eq(self.component);
+        is_own.select(f64x8::splat(simd, f64::INFINITY), gaps)
+    }
+
+    #[inline(always)]
+    fn visit<S: Simd>(&mut self, first: usize, mut gaps: [f64x8<S>; 2]) {
+        let simd = gaps[0].simd;
+        for (gaps, components) in
+            gaps.iter_mut().zip(self.forest.tree.attribute_lanes(simd, COMPONENT, first))
+        {
+            *gaps =
+                components.simd_eq(self.component).select(f64x8::splat(simd, f64::INFINITY), *gaps);
+        }
+        self.skip(gaps[0].min(gaps[1]));
+        let (gap, lanes) = least_lanes(gaps);
+        if !self.forest.space.is_sphere {
+            let exit = Exit { gap, to: first as u32 + lanes.trailing_zeros() };
+            self.best = std::hint::select_unpredictable(gap < self.best.gap, exit, self.best);
+        } else if gap < self.limit() {
+            for lane in set_bits(lanes_below(gaps, (gap.sqrt() + 4e-15).powi(2))) {
+                let gap = self.forest.distance(self.from, first + lane, gap).powi(2);
+                if gap < self.best.gap {
+                    self.best = Exit { gap, to: (first + lane) as u32 };
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn skip<S: Simd>(&mut self, bounds: f64x8<S>) {
+        self.floors = load(bounds.simd, &self.floors).min(bounds).to_array();
+    }
+}
+
+/// Searches from the points that could beat their component's shortest known edge, and returns
+/// the number of leaves read.
+fn search(
+    forest: &Forest,
+    first: usize,
+    exits: &mut [Exit],
+    shortest: &[Exit],
+    ctx: &Context,
+) -> Result<usize> {
+    let components = forest.tree.attribute(COMPONENT);
+    let mut searcher = Searcher::default();
+    // What this task has found lately, since neighbouring points mostly share a component.
+    let mut recent = [(UNKNOWN, 0.0); 256];
+    vectorized!(simd => { for (from, exit) in (first..).zip(exits) {
+        let component = components[from] as u32;
+        let recent = &mut recent[component as usize % 256];
+        if recent.0 != component {
+            *recent = (component, shortest[component as usize].gap);
+        }
+        if exit.to != UNKNOWN || exit.gap >= recent.1 {
+            continue;
+        }
+        ctx.check_at(from, 1024)?;
+        let best = Exit { gap: recent.1, to: UNKNOWN };
+        let mut probe = Outward { forest, from, component: components[from], best, floors: [f64::INFINITY; 8] };
+        searcher.search(simd, &forest.tree, forest.space.norm, from, &mut probe);
+        (*exit, recent.1) = (probe.best, probe.best.gap);
+        if exit.to == UNKNOWN {
+            let floor = load(simd, &probe.floors).reduce_min();
+            exit.gap = exit.gap.max(if forest.space.is_blurred(floor) { 0.0 } else { floor * (1.0 - 1e-9) });
+        }
+    }
+ Ok(searcher.leaves) })
+}
+
+/// The edges up to `ceiling` of a minimum spanning forest, or `None` once the tree has pruned so
+/// little that trying all the pairs is cheaper.
+pub fn spanning_edges(
+    source: &dyn Distances,
+    (points, space): (&Points, Space),
+    split: Split,
+    ceiling: f64,
+    ctx: &Context,
+) -> Result<Option<Vec<Merge>>> {
+    let len = points.count();
+    let mut forest =
+        Forest { tree: Tree::new(points, layout(points.dim()), split, ctx)?, source, space };
+    (0..)
+        .zip(forest.tree.attribute_mut(COMPONENT))
+        .for_each(|(position, component)| *component = f64::from(position));
+    forest.tree.refit_all(ctx)?;
+    let beyond = space.norm.gap_at(ceiling / points.unit * (1.0 + 1e-12)).next_up();
+    let mut exits = vec![Exit { gap: 0.0, to: UNKNOWN }; len];
+    // By component: the length of its shortest known edge, and the point where that starts.
+    let mut shortest = vec![Exit { gap: beyond, to: UNKNOWN }; len];
+    let (mut edges, mut leaves) = (Vec::with_capacity(len - 1), 0);
+    while shortest.len() > 1 {
+        let tasks = exits.chunks_mut(TASK_POINTS).zip((0..).step_by(TASK_POINTS));
+        leaves += ctx
+            .map(tasks, |(exits, first)| search(&forest, first, exits, &shortest, ctx))?
+            .iter()
+            .sum::<usize>();
+        if leaves * LEAF > len * len.max(4096) {
+            return Ok(None);
+        }
+        let components = forest.tree.attribute(COMPONENT);
+        find_shortest(&exits, components, &mut shortest, ctx)?;
+        let (mut sets, known) = (UnionFind::new(shortest.len()), edges.len());
+        for (component, from) in (0..).zip(&shortest).filter(|(_, exit)| exit.to != UNKNOWN) {
+            ctx.check_at(component as usize, 16)?;
+            let (from, Exit { gap, to }) = (from.to as usize, exits[from.to as usize]);
+            if sets.union(component, components[to as usize] as u32) {
+                let (a, b) = (forest.tree.names[from], forest.tree.names[to as usize]);
+                edges.push(Merge { a, b, height: forest.distance(from, to as usize, gap) });
+            }
+        }
+        if edges.len() == known {
+            break;
+        }
+        ctx.reach(edges.len());
+        let (labels, count) = sets.into_labels();
+        ctx.each(forest.tree.attribute_mut(COMPONENT).chunks_mut(1 << 15), |components| {
+            components
+                .iter_mut()
+                .for_each(|component| *component = labels[*component as u32 as usize].into());
+            Ok(())
+        })?;
+        forest.tree.refit_attributes(ctx)?;
+        let components = forest.tree.attribute(COMPONENT);
+        ctx.each(exits.chunks_mut(1 << 15).zip(components.chunks(1 << 15)), |(exits, own)| {
+            for (exit, own) in exits.iter_mut().zip(own).filter(|(exit, _)| exit.to != UNKNOWN) {
+                exit.to = if components[exit.to as usize] == *own { UNKNOWN } else { exit.to };
+            }
+            Ok(())
+        })?;
+        shortest.clear();
+        shortest.resize(count, Exit { gap: beyond, to: UNKNOWN });
+        find_shortest(&exits, components, &mut shortest, ctx)?;
+    }
+    Ok(Some(edges))
+}
+
+fn find_shortest(
+    exits: &[Exit],
+    components: &[f64],
+    shortest: &mut [Exit],
+    ctx: &Context,
+) -> Result<()> {
+    for (from, (exit, &component)) in exits.iter().zip(components).enumerate() {
+        ctx.check_at(from, 1)?;
+        let shortest = &mut shortest[component as u32 as usize];
+        if (exit.to != UNKNOWN) & (exit.gap < shortest.gap) {
+            *shortest = Exit { gap: exit.gap, to: from as u32 };
+        }
+    }
+    Ok(())
+}

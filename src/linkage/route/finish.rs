@@ -1,0 +1,34 @@
+//! Handing the last clusters of a linear-memory route to the row store.
+
+use super::Run;
+use crate::error::Result;
+use crate::linkage::Slot;
+use crate::linkage::engine::chain;
+use crate::linkage::rule::Heights;
+use crate::linkage::sink::Sink;
+use crate::linkage::store::Start;
+use crate::linkage::store::members::Groups;
+use crate::linkage::store::rows::Rows;
+use crate::metric::{Given, Shape};
+
+pub fn bytes(clusters: usize) -> f64 {
+    8.0 * Shape::given(clusters).pairs() + Rows::bytes(clusters)
+}
+
+/// The most clusters that can be finished in this much memory.
+pub fn clusters_within(room: f64) -> usize {
+    crate::runtime::memory::most_that_fit(1 << 20, |clusters| bytes(clusters) <= room)
+}
+
+pub fn on_rows(run: &Run, groups: &Groups, live: Vec<Slot>, sink: &mut Sink) -> Result<()> {
+    if live.len() < 2 {
+        return Ok(());
+    }
+    let matrix = groups.contract(&live, run.ctx)?;
+    let given = Given::trusted(&matrix, live.len(), run.source.bound());
+    let masses: Vec<f64> = live.iter().map(|&slot| groups.total(slot)).collect();
+    let start = Start::new(&*run.linkage()?.rule, 1.0, Some(&masses));
+    let mut rows = Rows::new(&given, &Shape::given(live.len()), start)?;
+    sink.rename(live);
+    chain::run(&mut rows, Heights::UNCHANGED, sink, run.ctx)
+}

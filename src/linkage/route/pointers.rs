@@ -1,0 +1,30 @@
+//! SLINK and CLINK.
+
+use super::{Estimate, Route, free_form};
+use crate::linkage::engine::pointers;
+use crate::linkage::rule::Form;
+use crate::linkage::{Job, Kind};
+
+pub const SLINK: Route = Route {
+    algorithm: "slink",
+    estimate: |job| (free_form(job)? == Form::Smallest).then(|| estimate(job)),
+    run: |run, sink| pointers::slink(run.source, &run.job.shape, sink, run.ctx),
+};
+
+pub const CLINK: Route = Route {
+    algorithm: "clink",
+    estimate: |job| matches!(job.method.kind, Kind::Clink { .. }).then(|| estimate(job)),
+    run: |run, sink| {
+        let farthest_first = matches!(run.job.method.kind, Kind::Clink { farthest_first: true });
+        pointers::clink(run.source, &run.job.shape, farthest_first, sink, run.ctx)
+    },
+};
+
+fn estimate(job: &Job) -> Estimate {
+    let shape = &job.shape;
+    Estimate {
+        seconds: shape.pairs() * (0.8e-9 + 0.85 * shape.pair_seconds),
+        bytes: shape.bytes_when_packed() + pointers::BYTES_PER_POINT * shape.len as f64,
+        ..Estimate::default()
+    }
+}

@@ -1,0 +1,117 @@
+//! The routes over the spatial tree, for points in few dimensions.
+
+use super::{Estimate, Route, Run, finish, free_form, spanning};
+use crate::error::Result;
+use crate::linkage::Job;
+use crate::linkage::engine::{boruvka, heap, rounds};
+use crate::linkage::rule::{Centres, Form, Heights};
+use crate::linkage::sink::Sink;
+use crate::linkage::store::members::Groups;
+use crate::linkage::store::spatial::{ByCentres, ByMembers, Sites, Spatial};
+use crate::metric::{Geometry, Reordered, Space};
+use crate::structures::spatial::Split;
+
+pub const KD_TREE: Route = Route {
+    algorithm: "kdtree",
+    estimate: |job| estimate(job, Split::KdTree),
+    run: |run, sink| cluster(run, sink, Split::KdTree),
+};
+
+pub const QUADTREE: Route = Route {
+    algorithm: "quadtree",
+    estimate: |job| estimate(job, Split::Quadtree).filter(|_| job.shape.dim <= 3),
+    run: |run, sink| cluster(run, sink, Split::Quadtree),
+};
+
+/// Average linkage sees every pair anyway, and tiles see them fastest. So the tree hands over
+/// before the clusters grow large.
+fn handover(len: usize) -> usize {
+    (len / 32).min(2000)
+}
+
+/// About how long one search takes, on points that fill their dimensions.
+pub fn search_seconds(len: f64, dim: f64) -> f64 {
+    let leaves = (1.62f64.powf(dim) * (len / 2e4).powf(0.015 * dim)).min(len / 11.0);
+    25e-9 + leaves * (5e-9 + 0.7e-9 * dim)
+}
+
+fn estimate(job: &Job, split: Split) -> Option<Estimate> {
+    let (shape, form) = (&job.shape, free_form(job)?);
+    Space::norm_of(shape.geometry)?;
+    let dim = if shape.geometry == Geometry::Sphere { 3 } else { shape.dim };
+    let (len, search) = (shape.len as f64, search_seconds(shape.len as f64, dim as f64));
+    let sites = |centres| Sites::layout(dim, centres).bytes_per_item(split) + 8.0;
+    let groups = sites(Centres::Centroid) + rounds::BYTES_PER_POINT + Groups::BYTES_PER_POINT + 8.0;
+    let (seconds, bytes, spare_bytes) = match form {
+        Form::Smallest => (
+            100e-9 + 2.5 * search,
+            boruvka::layout(dim).bytes_per_item(split) + boruvka::BYTES_PER_POINT,
+            0.0,
+        ),
+        Form::Centres(centres, 2.0) if shape.geometry == Geometry::Euclidean => {
+            match job.is_reducible() {
+                true => (150e-9 + 4.5 * search, sites(centres) + rounds::BYTES_PER_POINT, 0.0),
+                false => (500e-9 + 9.0 * search, sites(centres) + heap::BYTES_PER_POINT, 0.0),
+            }
+        }
+        Form::Largest => (500e-9 + 40.0 * search, groups + 24.0 * dim as f64 + 16.0, 0.0),
+        Form::Mean => {
+            let pass = 0.33 * len * shape.pair_seconds;
+            (
+                1e-6 + 60.0 * search + pass,
+                groups + 24.0 + shape.packed_bytes,
+                finish::bytes(handover(shape.len)),
+            )
+        }
+        _ => return None,
+    };
+    let penalty = if split == Split::Quadtree { 1.1 } else { 1.0 };
+    Some(Estimate {
+        seconds: 10e-6 + penalty * len * seconds,
+        bytes: len * bytes,
+        spare_bytes,
+        follows_scipy: false,
+    })
+}
+
+fn cluster(run: &Run, sink: &mut Sink, split: Split) -> Result<()> {
+    let (job, ctx, points) = (run.job, run.ctx, run.points()?);
+    let (form, space) = (run.linkage()?.rule.traits().form, Space::new(job.shape.geometry, points));
+    if form == Form::Smallest {
+        let Some(edges) =
+            boruvka::spanning_edges(run.source, (points, space), split, sink.ceiling(), ctx)?
+        else {
+            return (spanning::PRIM.run)(run, sink);
+        };
+        return edges
+            .into_iter()
+            .try_for_each(|edge| sink.push_unordered(edge.a, edge.b, edge.height));
+    }
+    let centres = if let Form::Centres(centres, _) = form { centres } else { Centres::Centroid };
+    let (sites, order) = Sites::new(points, job.options.weights, centres, split, ctx)?;
+    if let Form::Centres(..) = form {
+        let (mut store, heights) = (Spatial::new(sites, ByCentres), run.heights_of_squares()?);
+        sink.rename(order);
+        return match job.is_reducible() {
+            true => rounds::run(&mut store, 1, heights, sink, ctx).map(drop),
+            false => heap::run(&mut store, heights, sink, ctx),
+        };
+    }
+    sink.rename(order.clone());
+    let source = Reordered { source: run.source, order: &order };
+    let masses = order
+        .iter()
+        .map(|&point| job.options.weights.map_or(1.0, |weights| weights[point as usize]));
+    let judge =
+        ByMembers::new(&sites, Groups::new(&source, job.shape, form, masses.collect()), space);
+    let mut store = Spatial::new(sites, judge);
+    let remaining = finish::clusters_within(run.spare_bytes).min(handover(job.shape.len));
+    let live = rounds::run(
+        &mut store,
+        if form == Form::Mean { remaining } else { 1 },
+        Heights::UNCHANGED,
+        sink,
+        ctx,
+    )?;
+    finish::on_rows(run, &{ store }.judge.groups, live, sink)
+}

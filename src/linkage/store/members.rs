@@ -1,0 +1,273 @@
+//! Clusters as lists of points, and the linkages that are a mean or a maximum over their pairs.
+
+use std::ops::Range;
+
+use crate::error::Result;
+use crate::kernels::partition::extremes;
+use crate::kernels::{sum_of, vectorized};
+use crate::linkage::Slot;
+use crate::linkage::rule::Form;
+use crate::metric::{Distances, Packed, Shape, Storage, Streamed, tiles};
+use crate::runtime::{Context, memory, spans};
+
+pub struct Members {
+    /// By slot; empty for a single point.
+    lists: Vec<Vec<Slot>>,
+    points: Vec<Slot>,
+}
+
+impl Members {
+    pub const BYTES_PER_POINT: f64 = 56.0;
+
+    pub fn new(len: usize) -> Self {
+        Self { lists: vec![Vec::new(); len], points: (0..len as Slot).collect() }
+    }
+
+    #[inline]
+    pub fn of(&self, slot: Slot) -> &[Slot] {
+        let list = &self.lists[slot as usize];
+        if list.is_empty() { std::slice::from_ref(&self.points[slot as usize]) } else { list }
+    }
+
+    /// The members of `gone` come last. It costs their number, so `gone` should be the smaller.
+    pub fn merge(&mut self, kept: Slot, gone: Slot) {
+        let mut list = std::mem::take(&mut self.lists[kept as usize]);
+        if list.is_empty() {
+            list.push(kept);
+        }
+        list.extend_from_slice(self.of(gone));
+        (self.lists[kept as usize], self.lists[gone as usize]) = (list, Vec::new());
+    }
+}
+
+/// Complete, average or weighted linkage, straight from the points.
+pub struct Groups<'a> {
+    pub source: &'a dyn Distances,
+    pub shape: Shape,
+    pub members: Members,
+    form: Form,
+    /// By point: its part in its cluster's mean. Under `Weighted` each merge halves it.
+    parts: Vec<f64>,
+    /// By slot: the sum of the members' parts.
+    totals: Vec<f64>,
+    /// Whether there is memory to keep all the points packed.
+    pub may_pack: bool,
+}
+
+impl<'a> Groups<'a> {
+    pub const BYTES_PER_POINT: f64 = Members::BYTES_PER_POINT + 16.0;
+
+    pub fn new(source: &'a dyn Distances, shape: Shape, form: Form, mut masses: Vec<f64>) -> Self {
+        // Parts that sum to less than 1 cannot make a sum of distances overflow.
+        let scale = crate::metric::power_of_two_scale(masses.iter().sum(), -1);
+        masses
+            .iter_mut()
+            .for_each(|mass| *mass = if form == Form::Mean { *mass * scale } else { 1.0 });
+        Self {
+            source,
+            shape,
+            members: Members::new(shape.len),
+            form,
+            totals: masses.clone(),
+            parts: masses,
+            may_pack: true,
+        }
+    }
+
+    pub fn form(&self) -> Form {
+        self.form
+    }
+
+    pub fn takes_largest(&self) -> bool {
+        self.form == Form::Largest
+    }
+
+    /// In proportion to the cluster's mass.
+    pub fn total(&self, slot: Slot) -> f64 {
+        self.totals[slot as usize]
+    }
+
+    pub fn merge(&mut self, kept: Slot, gone: Slot) {
+        self.members.merge(kept, gone);
+        match self.form {
+            Form::Mean => self.totals[kept as usize] += self.totals[gone as usize],
+            Form::Weighted => {
+                self.members.of(kept).iter().for_each(|&point| self.parts[point as usize] *= 0.5)
+            }
+            _ => {}
+        }
+    }
+
+    pub fn pack(&self, items: Vec<u32>) -> Box<dyn Packed + 'a> {
+        if self.may_pack {
+            self.source.pack(&items)
+        } else {
+            Box::new(Streamed { source: self.source, items })
+        }
+    }
+
+    /// Takes one more value, with its part, into a mean or a maximum.
+    #[inline(always)]
+    pub fn include(&self, so_far: f64, value: f64, part: f64) -> f64 {
+        match self.takes_largest() {
+            true if value > so_far => value,
+            true => so_far,
+            false => so_far + value * part,
+        }
+    }
+
+    /// A point's part in the mean over the cluster in `slot`.
+    #[inline]
+    pub fn share(&self, point: Slot, slot: Slot) -> f64 {
+        self.parts[point as usize] / self.totals[slot as usize]
+    }
+
+    pub fn include_run(&self, so_far: &mut [f64], values: &[f64], part: f64) {
+        vectorized!(_ => for (so_far, &value) in so_far.iter_mut().zip(values) {
+            *so_far = self.include(*so_far, value, part);
+        });
+    }
+
+    /// The mean or maximum of a run of values.
+    fn reduce(&self, values: &[f64], parts: &[f64]) -> f64 {
+        match values {
+            [value] if !self.takes_largest() => value * parts[0],
+            _ if self.takes_largest() => extremes(values).1,
+            _ => sum_of(values, parts, |value, part| value * part),
+        }
+    }
+
+    /// The index between two clusters.
+    pub fn between(&self, a: Slot, b: Slot, ctx: &Context) -> Result<f64> {
+        let mut slots = [a, b];
+        slots.sort_unstable_by_key(|&slot| (self.members.of(slot).len(), slot));
+        let ([few, many], mut index) = (slots.map(|slot| self.members.of(slot)), 0.0);
+        if few.len() * many.len() <= 3 || self.shape.storage == Storage::Given && many.len() <= 16 {
+            for (&from, &to) in few.iter().flat_map(|from| many.iter().map(move |to| (from, to))) {
+                index = self.include(
+                    index,
+                    self.source.pair(from, to)?,
+                    self.share(from, slots[0]) * self.share(to, slots[1]),
+                );
+            }
+            return Ok(index);
+        }
+        for (step, columns) in many.chunks(tiles::COLUMNS).enumerate() {
+            let shares: Vec<f64> =
+                columns.iter().map(|&point| self.share(point, slots[1])).collect();
+            let packed = self.source.pack(columns);
+            for (block, rows) in few.chunks(tiles::ROWS).enumerate() {
+                ctx.check_at(step + block, 1 << 15)?;
+                tiles::sweep(&*packed, rows, 0..columns.len(), ctx, |k, _, run| {
+                    index = self.include(
+                        index,
+                        self.reduce(run, &shares),
+                        self.share(rows[k], slots[0]),
+                    );
+                })?;
+            }
+        }
+        Ok(index)
+    }
+
+    /// Cuts `slots` into runs with about a tile's height of members each.
+    pub fn batches<'s>(&self, slots: &'s [Slot]) -> Vec<&'s [Slot]> {
+        let mut members = 0;
+        let is_short = |slot: &Slot, next: &Slot| {
+            members += self.members.of(*slot).len();
+            let goes_on = members + self.members.of(*next).len() <= tiles::ROWS;
+            members *= usize::from(goes_on);
+            goes_on
+        };
+        slots.chunk_by(is_short).collect()
+    }
+
+    /// Calls `visit(k, first, values)` with the index from cluster `slots[k]` to each single point
+    /// in a run of the packed `columns`.
+    pub fn to_points(
+        &self,
+        slots: &[Slot],
+        packed: &dyn Packed,
+        columns: Range<usize>,
+        ctx: &Context,
+        mut visit: impl FnMut(usize, usize, &[f64]),
+    ) -> Result<()> {
+        let owners: Vec<usize> = (0..slots.len())
+            .flat_map(|k| self.members.of(slots[k]).iter().map(move |_| k))
+            .collect();
+        let rows: Vec<Slot> =
+            slots.iter().flat_map(|&slot| self.members.of(slot)).copied().collect();
+        let width = tiles::COLUMNS.min(columns.len());
+        let (mut tile, mut values) =
+            (vec![0.0; rows.len().min(tiles::ROWS) * width], vec![0.0; width]);
+        for span in spans(columns, width) {
+            let values = &mut values[..span.len()];
+            for block in spans(0..rows.len(), tiles::ROWS) {
+                ctx.check()?;
+                let tile = &mut tile[..block.len() * span.len()];
+                packed.fill(&rows[block.clone()], span.clone(), tile)?;
+                for (row, run) in block.zip(tile.chunks_exact(span.len())) {
+                    self.include_run(values, run, self.share(rows[row], slots[owners[row]]));
+                    if owners.get(row + 1) != Some(&owners[row]) {
+                        visit(owners[row], span.start, values);
+                        values.fill(0.0);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The condensed indices between the clusters in `slots`, in one pass over their points' pairs.
+    pub fn contract(&self, slots: &[Slot], ctx: &Context) -> Result<Vec<f64>> {
+        let count = slots.len();
+        let mut columns: Vec<(Slot, u32)> = (0..)
+            .zip(slots)
+            .flat_map(|(k, &slot)| self.members.of(slot).iter().map(move |&point| (point, k)))
+            .collect();
+        // Given distances are read in their own order. Otherwise clusters are runs of columns, and
+        // each needs only the runs after its own.
+        let in_runs = self.shape.storage != Storage::Given;
+        if !in_runs {
+            columns.sort_unstable();
+        }
+        let shares: Vec<f64> =
+            columns.iter().map(|&(point, k)| self.share(point, slots[k as usize])).collect();
+        let packed = self.pack(columns.iter().map(|column| column.0).collect());
+        let mut matrix = memory::zeroed(count * (count - 1) / 2)?;
+        let (mut rest, mut next) = (&mut matrix[..], 0);
+        let tasks = self.batches(slots).into_iter().map(|batch| {
+            let first = next;
+            next += batch.len();
+            let rows =
+                (first..next).map(|k| rest.split_off_mut(..count - 1 - k).unwrap_or_default());
+            (batch, first, rows.collect::<Vec<_>>())
+        });
+        ctx.each_if(self.shape.is_shareable(), tasks, |(batch, first, mut rows)| {
+            let start = if in_runs {
+                columns.partition_point(|column| column.1 as usize <= first)
+            } else {
+                0
+            };
+            self.to_points(batch, &*packed, start..columns.len(), ctx, |k, start, values| {
+                let mut at = 0;
+                for run in columns[start..][..values.len()].chunk_by(|a, b| a.1 == b.1) {
+                    if let Some(cell) =
+                        rows[k].get_mut((run[0].1 as usize).wrapping_sub(first + k + 1))
+                    {
+                        *cell = self.include(
+                            *cell,
+                            self.reduce(
+                                &values[at..][..run.len()],
+                                &shares[start + at..][..run.len()],
+                            ),
+                            1.0,
+                        );
+                    }
+                    at += run.len();
+                }
+            })
+        })?;
+        Ok(matrix)
+    }
+}

@@ -1,0 +1,108 @@
+//! The search for average and complete linkage. Neither is less than the distance between the
+//! centres, so the tree finds the candidates, and their members decide.
+
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
+
+use super::farthest::Boxes;
+use super::{Judge, Search, Sites};
+use crate::error::Result;
+use crate::kernels::scan::least_lanes;
+use crate::linkage::Slot;
+use crate::linkage::store::members::Groups;
+use crate::linkage::store::{Best, Neighbour};
+use crate::metric::Space;
+use crate::runtime::Context;
+use crate::structures::spatial::Probe;
+
+pub struct ByMembers<'a> {
+    pub groups: Groups<'a>,
+    space: Space,
+    /// For complete linkage.
+    boxes: Option<Boxes>,
+}
+
+impl<'a> ByMembers<'a> {
+    /// `groups` must number the points by slot.
+    pub fn new(sites: &Sites, groups: Groups<'a>, space: Space) -> Self {
+        let boxes = groups.takes_largest().then(|| Boxes::new(&sites.tree, space.norm));
+        Self { groups, space, boxes }
+    }
+
+    /// The index between two clusters, or anything above `limit` if it is that large.
+    #[inline(never)]
+    fn index(&self, a: Slot, b: Slot, limit: f64, ctx: &Context) -> Result<f64> {
+        let Some(boxes) = &self.boxes else { return self.groups.between(a, b, ctx) };
+        let Some((gap, [from, to])) =
+            boxes.farthest_pair([a, b], &self.groups.members, self.space.gap_above(limit), ctx)?
+        else {
+            return Ok(f64::INFINITY);
+        };
+        match self.space.distance(gap) {
+            Some(distance) => Ok(distance),
+            None if gap > 0.0 && self.space.is_blurred(gap) => self.groups.between(a, b, ctx),
+            None => self.groups.source.pair(from, to),
+        }
+    }
+}
+
+struct Candidates<'a> {
+    judge: &'a ByMembers<'a>,
+    sites: &'a Sites,
+    slot: Slot,
+    best: Best,
+    limit: f64,
+    outcome: Result<()>,
+    ctx: &'a Context<'a>,
+}
+
+impl Probe for Candidates<'_> {
+    #[inline(always)]
+    fn limit(&self) -> f64 {
+        self.limit
+    }
+
+    #[inline(always)]
+    fn visit<S: Simd>(&mut self, first: usize, mut gaps: [f64x8<S>; 2]) {
+        // Ties within the leaf are all weighed, so that duplicates do not all choose the same one.
+        while let (gap, lanes) = least_lanes(gaps)
+            && gap <= self.limit
+            && gap < f64::INFINITY
+        {
+            let lane = lanes.trailing_zeros() as usize % 16;
+            gaps[lane / 8][lane % 8] = f64::INFINITY;
+            let slot = self.sites.tree.names[first + lane];
+            match self.judge.index(self.slot, slot, self.best.nearest.index, self.ctx) {
+                Ok(index) => self.best.offer(Neighbour { index, slot }),
+                Err(error) => return (self.outcome, self.limit) = (Err(error), -1.0),
+            }
+            self.limit = self.judge.space.gap_above(self.best.nearest.index);
+        }
+    }
+}
+
+impl Judge for ByMembers<'_> {
+    #[inline(always)]
+    fn nearest<S: Simd>(
+        &self,
+        simd: S,
+        Search { sites, searcher, slot, ctx }: Search,
+        start: Neighbour,
+    ) -> Result<Neighbour> {
+        let (best, limit) = (Best::new(slot, start), self.space.gap_above(start.index));
+        let mut probe = Candidates { judge: self, sites, slot, best, limit, outcome: Ok(()), ctx };
+        searcher.search(simd, &sites.tree, self.space.norm, sites.position(slot), &mut probe);
+        probe.outcome.map(|()| probe.best.nearest)
+    }
+
+    fn searches_per_task(&self, live: usize) -> usize {
+        (512 * live / self.groups.source.len()).max(1)
+    }
+
+    fn merge(&mut self, kept: Slot, gone: Slot) {
+        self.groups.merge(kept, gone);
+        if let Some(boxes) = &mut self.boxes {
+            boxes.merge(kept, gone);
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! Cluster summaries in a spatial tree. Slots are the points' places in the first tree, so
+//! clusters that are near in space are near in memory.
+
+mod by_centres;
+mod by_members;
+mod farthest;
+
+pub use by_centres::ByCentres;
+pub use by_members::ByMembers;
+use fearless_simd::Simd;
+
+use super::{ChainStore, HeapStore, Neighbour, RoundStore, Store, each_slot};
+use crate::error::Result;
+use crate::kernels::vectorized;
+use crate::linkage::Slot;
+use crate::linkage::rule::{Bulk, Centres};
+use crate::metric::Points;
+use crate::runtime::Context;
+use crate::structures::spatial::{Layout, Norm, Searcher, Split, Tree};
+
+const MASS: usize = 0;
+const SCATTER: usize = 1;
+const DEAD: u32 = u32::MAX;
+
+/// Each cluster's centre, mass and, where the rule needs it, scatter.
+pub struct Sites {
+    tree: Tree,
+    centres: Centres,
+    /// By slot.
+    positions: Vec<u32>,
+    live: usize,
+}
+
+impl Sites {
+    pub fn layout(dim: usize, centres: Centres) -> Layout {
+        Layout { dim, attributes: 1 + usize::from(centres.needs_scatter()), has_residuals: true }
+    }
+
+    /// Also returns the point in each slot.
+    pub fn new(
+        points: &Points,
+        weights: Option<&[f64]>,
+        centres: Centres,
+        split: Split,
+        ctx: &Context,
+    ) -> Result<(Self, Vec<u32>)> {
+        let mut tree = Tree::new(points, Self::layout(points.dim(), centres), split, ctx)?;
+        let positions: Vec<u32> = (0..tree.len() as u32).collect();
+        let order = std::mem::replace(&mut tree.names, positions.clone());
+        for (mass, &point) in tree.attribute_mut(MASS).iter_mut().zip(&order) {
+            *mass = weights.map_or(1.0, |weights| weights[point as usize]);
+        }
+        tree.refit_all(ctx)?;
+        Ok((Self { live: tree.len(), tree, centres, positions }, order))
+    }
+
+    #[inline(always)]
+    fn position(&self, slot: Slot) -> usize {
+        self.positions[slot as usize] as usize
+    }
+
+    #[inline(always)]
+    fn bulk(&self, position: usize) -> Bulk {
+        let scatter =
+            if self.centres.needs_scatter() { self.tree.attribute(SCATTER)[position] } else { 0.0 };
+        Bulk { mass: self.tree.attribute(MASS)[position], scatter }
+    }
+
+    fn remove(&mut self, slot: Slot) {
+        self.tree.remove(self.position(slot));
+        self.positions[slot as usize] = DEAD;
+        self.live -= 1;
+    }
+
+    /// The heavier cluster keeps its slot, since the new centre is nearer to its leaf.
+    fn merge(&mut self, a: Slot, b: Slot) -> (Slot, Slot) {
+        let mass = |slot| self.tree.attribute(MASS)[self.position(slot)];
+        let (kept, gone) = if mass(a) >= mass(b) { (a, b) } else { (b, a) };
+        let (here, there) = (self.position(kept), self.position(gone));
+        let differences = (0..self.tree.dim()).map(|axis| self.tree.difference(axis, here, there));
+        let gap = if self.centres.needs_scatter() { Norm::Squares.gap(differences) } else { 0.0 };
+        let (bulk, share) = self.centres.join(self.bulk(here), self.bulk(there), gap);
+        self.tree.shift(here, there, share);
+        self.tree.attribute_mut(MASS)[here] = bulk.mass;
+        if self.centres.needs_scatter() {
+            self.tree.attribute_mut(SCATTER)[here] = bulk.scatter;
+        }
+        self.remove(gone);
+        (kept, gone)
+    }
+
+    /// Makes the tree fit to search.
+    fn settle(&mut self, ctx: &Context) -> Result<()> {
+        if self.live * 2 > self.tree.len() || self.live == 0 {
+            return self.tree.refit(ctx);
+        }
+        self.tree.rebuild(ctx)?;
+        for (position, &slot) in (0..).zip(&self.tree.names) {
+            self.positions[slot as usize] = position;
+        }
+        Ok(())
+    }
+}
+
+/// Finds a cluster's nearest among the sites.
+pub trait Judge: Sync {
+    /// Returns `start` unless a cluster is strictly nearer.
+    fn nearest<S: Simd>(&self, simd: S, search: Search, start: Neighbour) -> Result<Neighbour>;
+
+    /// How many searches make a task, among this many clusters.
+    fn searches_per_task(&self, _live: usize) -> usize {
+        1024
+    }
+
+    fn merge(&mut self, _kept: Slot, _gone: Slot) {}
+}
+
+pub struct Search<'a> {
+    sites: &'a Sites,
+    searcher: &'a mut Searcher,
+    slot: Slot,
+    ctx: &'a Context<'a>,
+}
+
+pub struct Spatial<J> {
+    sites: Sites,
+    pub judge: J,
+    searcher: Searcher,
+}
+
+impl<J: Judge> Spatial<J> {
+    pub fn new(sites: Sites, judge: J) -> Self {
+        Self { sites, judge, searcher: Searcher::default() }
+    }
+}
+
+/// The one place where the search is compiled for each instruction set.
+fn search_all<'a>(
+    (sites, judge): (&Sites, &impl Judge),
+    searcher: &mut Searcher,
+    queries: &mut dyn Iterator<Item = (Slot, &'a mut Neighbour)>,
+    start: Neighbour,
+    ctx: &Context,
+) -> Result<()> {
+    vectorized!(simd => {
+        for (step, (slot, nearest)) in (&mut *queries).enumerate() {
+            ctx.check_at(step, 1024)?;
+            *nearest = judge.nearest(simd, Search { sites, searcher, slot, ctx }, start)?;
+        }
+        Ok(())
+    })
+}
+
+impl<J: Judge> Store for Spatial<J> {
+    fn slots(&self) -> usize {
+        self.sites.positions.len()
+    }
+
+    #[inline]
+    fn merge(&mut self, a: Slot, b: Slot, _: f64, _: &Context) -> Result<Slot> {
+        let (kept, gone) = self.sites.merge(a, b);
+        self.judge.merge(kept, gone);
+        Ok(kept)
+    }
+}
+
+impl<J: Judge> ChainStore for Spatial<J> {
+    fn is_live(&self, slot: Slot) -> bool {
+        self.sites.positions[slot as usize] != DEAD
+    }
+
+    fn nearest(
+        &mut self,
+        slot: Slot,
+        favourite: Option<Neighbour>,
+        ctx: &Context,
+    ) -> Result<Option<Neighbour>> {
+        self.sites.settle(ctx)?;
+        let mut nearest = Neighbour::NONE;
+        let (query, start) =
+            (&mut std::iter::once((slot, &mut nearest)), favourite.unwrap_or(Neighbour::NONE));
+        search_all((&self.sites, &self.judge), &mut self.searcher, query, start, ctx)?;
+        Ok(nearest.some())
+    }
+
+    fn retire(&mut self, slot: Slot) {
+        self.sites.remove(slot);
+    }
+}
+
+impl<J: Judge> RoundStore for Spatial<J> {
+    fn find_nearest(
+        &mut self,
+        slots: &[Slot],
+        ceiling: f64,
+        nearest: &mut [Neighbour],
+        ctx: &Context,
+    ) -> Result<()> {
+        self.sites.settle(ctx)?;
+        let per_task =
+            self.judge.searches_per_task(self.sites.live).min(slots.len().div_ceil(8).max(128));
+        each_slot(slots, nearest, per_task, ctx, |queries| {
+            search_all(
+                (&self.sites, &self.judge),
+                &mut Searcher::default(),
+                queries,
+                Neighbour::none_within(ceiling),
+                ctx,
+            )
+        })
+    }
+}
+
+impl<J: Judge> HeapStore for Spatial<J> {
+    fn nearest_owned(&mut self, slot: Slot, ctx: &Context) -> Result<Option<Neighbour>> {
+        self.nearest(slot, None, ctx)
+    }
+
+    fn first_neighbours(&mut self, ctx: &Context) -> Result<Vec<Option<Neighbour>>> {
+        super::nearest_to_all(self, ctx)
+    }
+}

@@ -1,0 +1,355 @@
+//! A spatial tree with up to eight children to a node, so that one SIMD step bounds them all.
+//!
+//! Items are stored column by column in tree order: coordinates, then attributes (which nodes
+//! bound as they do coordinates), then, if wanted, the coordinates' residuals. A coordinate plus
+//! its residual is a position to twice the precision of float64.
+
+mod build;
+mod search;
+
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f64x8, mask64x8};
+
+pub use build::Split;
+pub use search::{Norm, Probe, Searcher};
+
+use crate::error::Result;
+use crate::kernels::{load, vectorized};
+use crate::metric::Points;
+use crate::runtime::{Context, memory};
+
+/// The most items in a leaf.
+pub const LEAF: usize = 16;
+/// The coordinates of a removed item.
+const GONE: f64 = f64::INFINITY;
+
+/// The least and greatest value of one column in each of a node's children.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct Bounds {
+    pub low: [f64; 8],
+    pub high: [f64; 8],
+}
+
+const EMPTY: Bounds = Bounds { low: [f64::INFINITY; 8], high: [f64::NEG_INFINITY; 8] };
+
+/// A child of a node: the node times eight, plus the lane.
+type Branch = u32;
+
+#[derive(Clone, Copy, Default)]
+struct Node {
+    /// A leaf's first item, or an inner child's node. 0 with no length marks an unused lane.
+    firsts: [u32; 8],
+    /// A leaf's number of items; 0 for an inner child.
+    lens: [u8; 8],
+    parent: Branch,
+}
+
+#[derive(Clone, Copy)]
+pub struct Layout {
+    pub dim: usize,
+    pub attributes: usize,
+    pub has_residuals: bool,
+}
+
+impl Layout {
+    fn bounded(&self) -> usize {
+        self.dim + self.attributes
+    }
+
+    fn columns(&self) -> usize {
+        self.bounded() + if self.has_residuals { self.dim } else { 0 }
+    }
+
+    /// What a tree holds for each item, at the peak of building or rebuilding.
+    pub fn bytes_per_item(&self, split: Split) -> f64 {
+        let node = (128 * self.bounded() + 96) as f64 / split.items_per_node() as f64;
+        8.0 * self.columns() as f64 + 24.0 + node
+    }
+}
+
+pub struct Tree {
+    layout: Layout,
+    split: Split,
+    values: Vec<f64>,
+    stride: usize,
+    /// By position: the item's name, and the leaf that holds it.
+    pub names: Vec<u32>,
+    homes: Vec<Branch>,
+    /// Parents come before their children.
+    nodes: Vec<Node>,
+    bounds: Vec<Bounds>,
+    /// By node: the lanes whose bounds are out of date.
+    stale_lanes: Vec<u8>,
+    stale_nodes: BinaryHeap<u32>,
+}
+
+impl Tree {
+    /// Items are named by their rows. Attributes start at 0, and are bounded once they are set and
+    /// [`Tree::refit_all`] has run.
+    pub fn new(points: &Points, layout: Layout, split: Split, ctx: &Context) -> Result<Self> {
+        let (len, dim) = (points.count(), layout.dim);
+        // Leaves are read whole past the last item, and columns must not share cache sets.
+        let stride = ((len + LEAF).div_ceil(8) | 1) * 8;
+        let mut values = memory::zeroed(stride * layout.columns())?;
+        let mut columns: Vec<_> =
+            values.chunks_mut(stride).take(dim).map(|column| &mut column[..len]).collect();
+        let blocks = crate::runtime::spans(0..len, 1 << 15)
+            .map(|rows| (build::take_front(&mut columns, rows.len()), rows));
+        ctx.each(blocks, |(mut columns, rows)| {
+            let mut point = vec![0.0; dim];
+            for (offset, row) in rows.enumerate() {
+                points.read(row, &mut point);
+                columns.iter_mut().zip(&point).for_each(|(column, &value)| column[offset] = value);
+            }
+            Ok(())
+        })?;
+        let (homes, nodes, bounds, stale_lanes, stale_nodes) = Default::default();
+        let names = (0..len as u32).collect();
+        let mut tree = Self {
+            layout,
+            split,
+            values,
+            stride,
+            names,
+            homes,
+            nodes,
+            bounds,
+            stale_lanes,
+            stale_nodes,
+        };
+        tree.arrange(dim, ctx)?;
+        Ok(tree)
+    }
+
+    /// Drops the removed items, and arranges the others afresh. Positions change.
+    pub fn rebuild(&mut self, ctx: &Context) -> Result<()> {
+        let kept: Vec<u32> = (0..self.len() as u32).filter(|&at| self.holds(at as usize)).collect();
+        fn keep<T: Copy>(values: &mut [T], kept: &[u32]) {
+            kept.iter().enumerate().for_each(|(to, &from)| values[to] = values[from as usize]);
+        }
+        let per_task = if self.len() > 1 << 14 { self.stride } else { self.values.len() };
+        ctx.each(self.values.chunks_mut(per_task), |columns| {
+            columns.chunks_mut(self.stride).for_each(|column| keep(column, &kept));
+            Ok(())
+        })?;
+        keep(&mut self.names, &kept);
+        self.names.truncate(kept.len());
+        drop(kept);
+        self.arrange(self.layout.columns(), ctx)?;
+        self.refit_all(ctx)
+    }
+
+    /// The number of positions, removed items included.
+    pub fn len(&self) -> usize {
+        self.names.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty()
+    }
+
+    pub fn dim(&self) -> usize {
+        self.layout.dim
+    }
+
+    #[inline(always)]
+    pub fn holds(&self, position: usize) -> bool {
+        self.values[position] != GONE
+    }
+
+    #[inline(always)]
+    fn index(&self, column: usize, position: usize) -> usize {
+        column * self.stride + position
+    }
+
+    #[inline(always)]
+    fn lanes<S: Simd>(&self, simd: S, column: usize, first: usize) -> [f64x8<S>; 2] {
+        let lanes = self.values[self.index(column, first)..][..LEAF].as_chunks().0;
+        [load(simd, &lanes[0]), load(simd, &lanes[1])]
+    }
+
+    /// A coordinate and its residual.
+    #[inline(always)]
+    pub fn coordinate(&self, axis: usize, position: usize) -> (f64, f64) {
+        let residual = self
+            .layout
+            .has_residuals
+            .then(|| self.values[self.index(self.layout.bounded() + axis, position)]);
+        (self.values[self.index(axis, position)], residual.unwrap_or(0.0))
+    }
+
+    /// The step from one item to another along an axis.
+    #[inline(always)]
+    pub fn difference(&self, axis: usize, from: usize, to: usize) -> f64 {
+        let (from, to) = (self.coordinate(axis, from), self.coordinate(axis, to));
+        (to.0 - from.0) + (to.1 - from.1)
+    }
+
+    /// Moves an item this `share` of the way towards another.
+    #[inline]
+    pub fn shift(&mut self, position: usize, towards: usize, share: f64) {
+        for axis in 0..self.dim() {
+            let (base, residual) = self.coordinate(axis, position);
+            let step = residual + share * self.difference(axis, position, towards);
+            let sum = base + step;
+            let lost = (base - (sum - (sum - base))) + (step - (sum - base));
+            let (coarse, fine) =
+                (self.index(axis, position), self.index(self.layout.bounded() + axis, position));
+            (self.values[coarse], self.values[fine]) = (sum, lost);
+        }
+        self.touch(self.homes[position]);
+    }
+
+    #[inline]
+    pub fn remove(&mut self, position: usize) {
+        self.values[position] = GONE;
+        self.touch(self.homes[position]);
+    }
+
+    #[inline(always)]
+    pub fn attribute(&self, attribute: usize) -> &[f64] {
+        &self.values[self.index(self.dim() + attribute, 0)..][..self.len()]
+    }
+
+    #[inline(always)]
+    pub fn attribute_mut(&mut self, attribute: usize) -> &mut [f64] {
+        let (start, len) = (self.index(self.dim() + attribute, 0), self.len());
+        &mut self.values[start..][..len]
+    }
+
+    /// An attribute of the [`LEAF`] positions from `first`.
+    #[inline(always)]
+    pub fn attribute_lanes<S: Simd>(
+        &self,
+        simd: S,
+        attribute: usize,
+        first: usize,
+    ) -> [f64x8<S>; 2] {
+        self.lanes(simd, self.dim() + attribute, first)
+    }
+
+    #[inline]
+    fn touch(&mut self, branch: Branch) {
+        let lanes = &mut self.stale_lanes[branch as usize / 8];
+        if *lanes == 0 {
+            self.stale_nodes.push(branch / 8);
+        }
+        *lanes |= 1 << (branch % 8);
+    }
+
+    /// Brings the bounds up to date after items were shifted or removed.
+    pub fn refit(&mut self, ctx: &Context) -> Result<()> {
+        if self.stale_nodes.len() > 64.max(self.nodes.len() / 4) {
+            return self.refit_all(ctx);
+        }
+        let width = self.layout.bounded();
+        let mut bounds = std::mem::take(&mut self.bounds);
+        vectorized!(simd => while let Some(node) = self.stale_nodes.pop() {
+            let node = node as usize;
+            let lanes = std::mem::take(&mut self.stale_lanes[node]);
+            let (own, below) = bounds[node * width..].split_at_mut(width);
+            if self.fit(simd, node, lanes, 0..width, own, (below, node + 1)) && node > 0 {
+                self.touch(self.nodes[node].parent);
+            }
+        });
+        self.bounds = bounds;
+        Ok(())
+    }
+
+    pub fn refit_all(&mut self, ctx: &Context) -> Result<()> {
+        self.stale_nodes.clear();
+        self.stale_lanes.fill(0);
+        self.refit_columns(0..self.layout.bounded(), ctx)
+    }
+
+    pub fn refit_attributes(&mut self, ctx: &Context) -> Result<()> {
+        self.refit_columns(self.dim()..self.layout.bounded(), ctx)
+    }
+
+    fn refit_columns(&mut self, columns: Range<usize>, ctx: &Context) -> Result<()> {
+        const NODES_PER_TASK: usize = 512;
+        let width = self.layout.bounded();
+        let mut bounds = std::mem::take(&mut self.bounds);
+        let mut end = self.nodes.len();
+        while end > 0 {
+            // Parents are in order too, so no node from `start` on is the parent of one before `end`.
+            let start = if end == 1 { 0 } else { self.nodes[end - 1].parent as usize / 8 + 1 };
+            let (level, below) = bounds[start * width..].split_at_mut((end - start) * width);
+            ctx.each(level.chunks_mut(NODES_PER_TASK * width).zip((start..).step_by(NODES_PER_TASK)), |(part, first)| {
+                vectorized!(simd => for (node, own) in (first..).zip(part.chunks_exact_mut(width)) {
+                    self.fit(simd, node, u8::MAX, columns.clone(), own, (below, end));
+                });
+                Ok(())
+            })?;
+            end = start;
+        }
+        self.bounds = bounds;
+        Ok(())
+    }
+
+    /// Recomputes some lanes of a node's bounds, and says whether any changed. `below` holds the
+    /// bounds of the nodes from `first_below` on.
+    #[inline(always)]
+    fn fit<S: Simd>(
+        &self,
+        simd: S,
+        node: usize,
+        mut lanes: u8,
+        columns: Range<usize>,
+        own: &mut [Bounds],
+        (below, first_below): (&[Bounds], usize),
+    ) -> bool {
+        let (none, mut changed) = (f64x8::splat(simd, f64::INFINITY), false);
+        while lanes != 0 {
+            let lane = lanes.trailing_zeros() as usize;
+            lanes &= lanes - 1;
+            let (first, len) =
+                (self.nodes[node].firsts[lane] as usize, self.nodes[node].lens[lane]);
+            if first == 0 && len == 0 {
+                break;
+            }
+            let held = if len > 0 {
+                self.held(simd, first, len)
+            } else {
+                [mask64x8::splat(simd, true); 2]
+            };
+            for column in columns.clone() {
+                let (mut low, mut high) = (none, -none);
+                if len == 0 {
+                    let child = &below[(first - first_below) * own.len() + column];
+                    (low, high) = (load(simd, &child.low), load(simd, &child.high));
+                } else {
+                    for (half, values) in self.lanes(simd, column, first).into_iter().enumerate() {
+                        let mut margin = f64x8::splat(simd, 0.0);
+                        if self.layout.has_residuals && column < self.dim() {
+                            let residuals =
+                                self.lanes(simd, self.layout.bounded() + column, first)[half];
+                            margin =
+                                residuals.simd_eq(0.0).select(margin, values.abs() * f64::EPSILON);
+                        }
+                        low = held[half].select(low.min(values - margin), low);
+                        high = held[half].select(high.max(values + margin), high);
+                    }
+                }
+                let (fitted, own) = ((low.reduce_min(), high.reduce_max()), &mut own[column]);
+                changed |= fitted != (own.low[lane], own.high[lane]);
+                (own.low[lane], own.high[lane]) = fitted;
+            }
+        }
+        changed
+    }
+
+    /// Which of the [`LEAF`] positions from `first` hold one of this leaf's items.
+    #[inline(always)]
+    fn held<S: Simd>(&self, simd: S, first: usize, len: u8) -> [mask64x8<S>; 2] {
+        let (inside, [low, high]) = ((1u64 << len) - 1, self.lanes(simd, 0, first));
+        [
+            mask64x8::from_bitmask(simd, inside & 0xff) & low.simd_lt(GONE),
+            mask64x8::from_bitmask(simd, inside >> 8) & high.simd_lt(GONE),
+        ]
+    }
+}
