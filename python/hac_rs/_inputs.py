@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, _frames, _gower, _metrics
+from . import _core, _frames, _gower, _metrics, _sparse
 from ._arrays import NATIVE, Labels, as_native, as_numbers, is_native
 from ._metrics import EUCLIDEAN, PLAIN, PRECOMPUTED, Kernel, Metric, MetricLike
 from ._options import Resources
@@ -30,6 +30,7 @@ class Data(NamedTuple):
     copied_bytes: float = 0
     labels: Labels = None
     columns: Labels = None
+    pattern: _sparse.Pattern | None = None
 
 
 def points_in(length: int) -> int:
@@ -105,6 +106,21 @@ def _read_mixed(table: Any, metric: Metric) -> tuple[NDArray[Any], Metric]:
     return _gower.encode(columns, fitted, len(table)), metric._replace(fitted=fitted)
 
 
+def _read_sparse(matrix: Any, metric: Metric, may_be_distances: bool, resources: Resources) -> Data:
+    if matrix.ndim != 2:
+        raise ValueError("a sparse input must have two dimensions. Pass condensed distances densely.")
+    data = outline(matrix.shape, metric)
+    if data.kernel.name not in _sparse.POINT_METRICS or metric.params.keys() - {"p"} or metric.name == "mahalanobis":
+        raise ValueError(
+            f"sparse points take the metrics {', '.join(_sparse.POINT_METRICS)}, without weights. "
+            "For any other, pass X.toarray()."
+        )
+    values, pattern, copied = _sparse.compressed_rows(matrix, resources.memory_limit)
+    if may_be_distances and data.n == data.dim and _sparse.looks_like_distances(matrix):
+        raise ValueError(AMBIGUOUS)
+    return data._replace(layout="sparse", values=values, pattern=pattern, copied_bytes=copied)
+
+
 def read(
     source: Any,
     metric: MetricLike | Metric,
@@ -120,6 +136,8 @@ def read(
         if source.ndim == 2 and source.size and len(source) != source.shape[1] and is_native(source):
             return Data("points", len(source), source.shape[1], source, EUCLIDEAN)
     chosen = _metrics.resolve(metric, params)
+    if _sparse.is_sparse(source):
+        return _read_sparse(source, chosen, may_be_distances and metric is None, resources)
     is_frame = _frames.library(source) is not None
     if chosen.name == "gower" and (is_frame or np.ndim(source) == 2):
         array, chosen = _read_mixed(source, chosen)

@@ -85,7 +85,7 @@ fn cluster<'py>(
     let outcome = with_plan(&data, method, &settings, &resources, |source, job, plan| {
         resources.run(py, |ctx| {
             plan.fit_threads(ctx);
-            plan.run(job, &*source.open(ctx)?, ctx)
+            plan.run(job, &*source.open(job.follows_scipy(), ctx)?, ctx)
         })
     })?;
     let rows = outcome.matrix.len() / 4;

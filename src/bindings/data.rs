@@ -7,7 +7,8 @@ use super::call::Resources;
 use super::callables::CallableMetric;
 use crate::error::{Error, Result, invalid};
 use crate::metric::{
-    Distances, Given, Layout, Matrix, Metric, Name, Shape, Values, projection, tiles,
+    Distances, Geometry, Given, Layout, Matrix, Metric, Name, Shape, Sparse, SparseMatrix, Values,
+    projection, tiles,
 };
 use crate::runtime::Context;
 
@@ -67,6 +68,7 @@ pub struct Data<'py> {
     dim: usize,
     values: Numbers<'py>,
     kernel: Kernel,
+    pattern: Option<(Array<'py, i64>, Array<'py, u32>)>,
     is_binary: bool,
     pub copied_bytes: f64,
     labels: Option<Bound<'py, PyAny>>,
@@ -77,6 +79,7 @@ pub struct Data<'py> {
 pub enum Input<'a> {
     Given(Values<'a>, Layout),
     Dense(Matrix<'a>, Metric),
+    Sparse(SparseMatrix<'a>, Name),
     Callable(&'a Py<PyAny>),
 }
 
@@ -86,14 +89,16 @@ pub struct Source<'a> {
 }
 
 impl Source<'_> {
-    /// Checks the values.
-    pub fn open(&self, ctx: &Context) -> Result<Box<dyn Distances + '_>> {
+    /// Checks the values. `as_scipy` asks for Euclidean distances with SciPy's rounding.
+    pub fn open(&self, as_scipy: bool, ctx: &Context) -> Result<Box<dyn Distances + '_>> {
         let len = self.shape.len;
         match &self.input {
             Input::Given(values, layout) => {
                 Ok(Box::new(Given::checked(*values, len, *layout, ctx)?))
             }
-            Input::Dense(matrix, metric) => metric.open(*matrix, ctx),
+            Input::Dense(matrix, metric) if as_scipy => metric.open(*matrix, ctx),
+            Input::Dense(matrix, metric) => metric.open_fast(*matrix, ctx),
+            Input::Sparse(matrix, name) => Ok(Box::new(Sparse::new(*matrix, *name, ctx)?)),
             Input::Callable(function) => Ok(Box::new(CallableMetric { function, len })),
         }
     }
@@ -112,6 +117,10 @@ impl Data<'_> {
             ("square", _) => given(Layout::RowMajor),
             ("square_by_column", _) => given(Layout::ColumnMajor),
             (_, Some(function)) => (Shape::callable(n, dim), Input::Callable(function)),
+            ("sparse", _) if let Some((starts, columns)) = &self.pattern => {
+                let matrix = SparseMatrix { starts, columns, values, dim };
+                (matrix.shape(), Input::Sparse(matrix, metric()?.name))
+            }
             ("points", _) => {
                 let metric = metric()?;
                 (
@@ -149,7 +158,8 @@ impl Data<'_> {
         let spare = resources.budget(self.copied_bytes).reserve(need, name)?;
         let outcome = resources.run(py, |ctx| {
             ctx.fit_threads_in(spare);
-            work(&*source.open(ctx)?, &source.shape, ctx)
+            let as_scipy = name == "pdist" && source.shape.geometry == Geometry::Euclidean;
+            work(&*source.open(as_scipy, ctx)?, &source.shape, ctx)
         });
         outcome.map_err(|error| self.explain(error))
     }
@@ -158,7 +168,7 @@ impl Data<'_> {
 #[pyfunction]
 fn check(py: Python<'_>, data: Data<'_>, resources: Resources) -> Result<()> {
     let source = data.source()?;
-    resources.run(py, |ctx| source.open(ctx).map(drop)).map_err(|error| data.explain(error))
+    resources.run(py, |ctx| source.open(true, ctx).map(drop)).map_err(|error| data.explain(error))
 }
 
 #[pyfunction]

@@ -7,6 +7,7 @@ pub mod elementary;
 pub mod gather;
 pub mod panels;
 pub mod partition;
+pub mod products;
 pub mod scan;
 
 use std::sync::LazyLock;

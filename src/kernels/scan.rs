@@ -66,16 +66,27 @@ pub fn within_limits(values: &[f64], limits: &[f64], floor: f64, mut hit: impl F
     let (limit_lanes, _) = limits.as_chunks::<8>();
     vectorized!(simd => {
         for (group, (values, limits)) in value_lanes.iter().zip(limit_lanes).enumerate() {
-            let mut lanes = load(simd, values).simd_le(load(simd, limits).max(floor)).to_bitmask();
-            while lanes != 0 {
-                hit(group * 8 + lanes.trailing_zeros() as usize);
-                lanes &= lanes - 1;
-            }
+            let lanes = load(simd, values).simd_le(load(simd, limits).max(floor)).to_bitmask();
+            set_bits(lanes).for_each(|lane| hit(group * 8 + lane));
         }
     });
     (value_lanes.len() * 8..values.len())
         .filter(|&k| values[k] <= limits[k].max(floor))
         .for_each(hit);
+}
+
+/// Calls `hit(k)` wherever `values[k] <= limit`, or was a moment ago: `hit` returns a new limit.
+#[inline]
+pub fn up_to(values: &[f64], mut limit: f64, mut hit: impl FnMut(usize) -> f64) {
+    let groups = values.as_chunks::<8>().0;
+    vectorized!(simd => for (group, values) in groups.iter().enumerate() {
+        for lane in set_bits(load(simd, values).simd_le(limit).to_bitmask()) {
+            limit = hit(group * 8 + lane);
+        }
+    });
+    for (k, &value) in values.iter().enumerate().skip(groups.len() * 8) {
+        limit = if value <= limit { hit(k) } else { limit };
+    }
 }
 
 /// The smallest and largest of some values and 0. They mean nothing unless all are finite.

@@ -1,5 +1,6 @@
 //! Where engines write their merges. It owns stopping, progress, ordering and relabelling.
 
+use super::rule::Heights;
 use super::{Slot, Stop};
 use crate::dendrogram::{Merge, to_matrix};
 use crate::error::{Result, invalid};
@@ -99,6 +100,13 @@ impl<'a> Sink<'a> {
     pub fn push_unordered(&mut self, a: Slot, b: Slot, height: f64) -> Result<()> {
         self.needs_sorting = true;
         self.push(a, b, height)
+    }
+
+    /// Records the edges of a spanning forest, whose heights are still indices.
+    pub fn push_edges(&mut self, edges: Vec<Merge>, heights: Heights) -> Result<()> {
+        edges
+            .into_iter()
+            .try_for_each(|edge| self.push_unordered(edge.a, edge.b, heights.of(edge.height)))
     }
 
     /// Attaches a value to the latest merge. Merges must come in order.

@@ -60,7 +60,7 @@ pub fn dense<'a>(
 }
 
 /// Calls `work` on the given rows, read one after another. Few values stay off the heap.
-fn with_rows<R>(features: &dyn Features, rows: &[u32], work: impl FnOnce(&[f64]) -> R) -> R {
+pub fn with_rows<R>(features: &dyn Features, rows: &[u32], work: impl FnOnce(&[f64]) -> R) -> R {
     let (dim, mut small, mut large) = (features.dim(), [0.0; 32], Vec::new());
     let values = small.get_mut(..rows.len() * dim).unwrap_or_else(|| {
         large.resize(rows.len() * dim, 0.0);

@@ -5,12 +5,15 @@ mod binary;
 mod dense;
 mod folds;
 mod given;
+mod gram;
 mod haversine;
 mod matrix;
 mod named;
 mod points;
 pub mod projection;
+mod screen;
 mod space;
+mod sparse;
 pub mod tiles;
 mod views;
 
@@ -21,7 +24,9 @@ pub use matrix::{Matrix, Values};
 pub use named::{Geometry, Metric, Name};
 pub use points::{Points, SQUARING_EXPONENT, TOO_WIDE, power_of_two_scale, underflows};
 
+pub use screen::{Screen, ScreenRows};
 pub use space::Space;
+pub use sparse::{Sparse, SparseMatrix};
 pub use views::{Reordered, Streamed};
 
 use crate::error::Result;
@@ -60,6 +65,11 @@ pub trait Packed: Send + Sync {
 
     /// From now on any finite value will do for this column.
     fn retire(&mut self, _column: usize) {}
+
+    /// Whether a row costs much to start, and nothing is gained from several at once.
+    fn prefers_long_runs(&self) -> bool {
+        false
+    }
 }
 
 /// How the items are held.
@@ -67,6 +77,7 @@ pub trait Packed: Send + Sync {
 pub enum Storage {
     Given,
     Dense,
+    Sparse,
     /// Only the caller's function knows the distances. It runs on one thread.
     Callable,
 }

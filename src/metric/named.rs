@@ -4,6 +4,7 @@ use super::binary::{Bits, Coefficient, Counted, Weighed};
 use super::dense::Results::{Checked, UpTo};
 use super::dense::dense;
 use super::folds::{self, Squares, Unweighted};
+use super::gram::Gram;
 use super::haversine::Haversine;
 use super::points::Normalisation;
 use super::{
@@ -136,6 +137,20 @@ impl Metric {
                 _ => 0.0,
             },
             packed_bytes: 8.0 * width + 8.0,
+        }
+    }
+
+    /// [`Metric::open`], free to round otherwise than SciPy does where that is faster.
+    pub fn open_fast<'a>(
+        &self,
+        matrix: Matrix<'a>,
+        ctx: &Context,
+    ) -> Result<Box<dyn Distances + 'a>> {
+        let exact = self.open(matrix, ctx)?;
+        match self.geometry() {
+            Geometry::Euclidean => Gram::wrap(exact, true, ctx),
+            Geometry::SquaredEuclidean => Gram::wrap(exact, false, ctx),
+            _ => Ok(exact),
         }
     }
 

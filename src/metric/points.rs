@@ -1,5 +1,7 @@
 //! Coordinates as a metric sees them: scaled or normalised as they are read, never copied whole.
 
+use std::cell::RefCell;
+
 use super::Matrix;
 use crate::error::{Place, Result};
 use crate::kernels::scan::Extent;
@@ -16,6 +18,7 @@ pub fn power_of_two_scale(magnitude: f64, exponent: i32) -> f64 {
     if magnitude == 0.0 { 1.0 } else { 2f64.powi((exponent - current).clamp(-1000, 1000)) }
 }
 
+pub const ZERO_VECTOR: &str = "is a zero vector, which has no cosine distance. Drop it.";
 pub const TOO_WIDE: &str = "the values span over 250 orders of magnitude, so float64 cannot hold all \
     their squares. Bring the extreme values closer to the others.";
 
@@ -91,9 +94,7 @@ impl<'a> Points<'a> {
         let maps = maps.concat();
         if let Some(row) = maps.iter().position(|map| !map.factor.is_finite()) {
             return Err(Place::Row(row).error(match kind {
-                Normalisation::Direction => {
-                    "is a zero vector, which has no cosine distance. Drop it."
-                }
+                Normalisation::Direction => ZERO_VECTOR,
                 Normalisation::CentredDirection => {
                     "is constant, so it has no correlation. Drop it."
                 }
@@ -116,6 +117,25 @@ impl<'a> Points<'a> {
 
     pub fn dim(&self) -> usize {
         if matches!(self.transform, Transform::Sphere) { 3 } else { self.matrix.dim }
+    }
+
+    /// Calls `work` with two points, in scratch space.
+    pub fn with_pair<R>(&self, a: u32, b: u32, work: impl FnOnce(&[f64], &mut [f64]) -> R) -> R {
+        thread_local! {
+            static SCRATCH: RefCell<Vec<f64>> = const { RefCell::new(Vec::new()) };
+        }
+        SCRATCH.with_borrow_mut(|scratch| {
+            scratch.resize(2 * self.dim(), 0.0);
+            let (first, second) = scratch.split_at_mut(self.dim());
+            self.read(a as usize, first);
+            self.read(b as usize, second);
+            work(first, second)
+        })
+    }
+
+    /// The squared distance between two points, as read.
+    pub fn gap(&self, a: u32, b: u32) -> f64 {
+        self.with_pair(a, b, |u, v| sum_of(u, v, |u, v| (u - v) * (u - v)))
     }
 
     /// Writes point `row` to `out`, which has [`Points::dim`] values.

@@ -24,15 +24,18 @@ pub fn sweep(
     ctx: &Context,
     mut visit: impl FnMut(usize, usize, &[f64]),
 ) -> Result<()> {
-    let mut tile = vec![0.0; rows.len() * columns.len().min(COLUMNS)];
-    let start = columns.start;
-    for span in spans(columns, COLUMNS) {
-        if span.start > start {
+    let (height, width) =
+        if packed.prefers_long_runs() { (1, 32 * COLUMNS) } else { (rows.len(), COLUMNS) };
+    let mut tile = vec![0.0; height * columns.len().min(width)];
+    for (step, span) in spans(columns, width).enumerate() {
+        if step > 0 {
             ctx.check()?;
         }
-        let tile = &mut tile[..rows.len() * span.len()];
-        packed.fill(rows, span.clone(), tile)?;
-        tile.chunks_exact(span.len()).enumerate().for_each(|(k, run)| visit(k, span.start, run));
+        for block in spans(0..rows.len(), height) {
+            let tile = &mut tile[..height * span.len()];
+            packed.fill(&rows[block.clone()], span.clone(), tile)?;
+            block.zip(tile.chunks_exact(span.len())).for_each(|(k, run)| visit(k, span.start, run));
+        }
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::tiles::COLUMNS;
 use super::{Distances, Packed};
 use crate::error::Result;
 
@@ -52,12 +53,32 @@ impl Packed for ReorderedColumns<'_> {
 
 /// Packs only the columns of each request, for when all of them would take too much memory.
 pub struct Streamed<'a> {
-    pub source: &'a dyn Distances,
-    pub items: Vec<u32>,
+    source: &'a dyn Distances,
+    items: Vec<u32>,
+}
+
+impl<'a> Streamed<'a> {
+    pub fn unless(
+        may_pack: bool,
+        source: &'a dyn Distances,
+        items: Vec<u32>,
+    ) -> Box<dyn Packed + 'a> {
+        if may_pack { source.pack(&items) } else { Box::new(Self { source, items }) }
+    }
 }
 
 impl Packed for Streamed<'_> {
     fn fill(&self, rows: &[u32], columns: Range<usize>, out: &mut [f64]) -> Result<()> {
-        self.source.pack(&self.items[columns.clone()]).fill(rows, 0..columns.len(), out)
+        let width = columns.len();
+        if width <= COLUMNS {
+            return self.source.pack(&self.items[columns]).fill(rows, 0..width, out);
+        }
+        for (step, items) in self.items[columns].chunks(COLUMNS).enumerate() {
+            let packed = self.source.pack(items);
+            for (&row, out) in rows.iter().zip(out.chunks_exact_mut(width)) {
+                packed.fill(&[row], 0..items.len(), &mut out[step * COLUMNS..][..items.len()])?;
+            }
+        }
+        Ok(())
     }
 }

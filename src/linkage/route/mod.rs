@@ -6,6 +6,7 @@ mod pointers;
 mod rows;
 mod spanning;
 mod spatial;
+mod tiled;
 
 use super::rule::{Form, Heights, Linkage, Units};
 use super::sink::Sink;
@@ -21,6 +22,10 @@ pub static ROUTES: &[Route] = &[
     rows::HEAP,
     spatial::KD_TREE,
     spatial::QUADTREE,
+    tiled::SUMMARIES,
+    tiled::POOLED,
+    tiled::SCREENED_SINGLE,
+    tiled::SINGLE,
     pointers::SLINK,
     pointers::CLINK,
 ];

@@ -2,8 +2,9 @@
 
 use super::{Estimate, Route, Run, free_form};
 use crate::error::Result;
+use crate::linkage::engine::filter::Keep;
 use crate::linkage::engine::{filter, prim};
-use crate::linkage::rule::Form;
+use crate::linkage::rule::{Form, Heights};
 use crate::linkage::sink::Sink;
 use crate::metric::Storage;
 
@@ -39,8 +40,10 @@ pub const FILTER: Route = Route {
 };
 
 fn filter_then_prim(run: &Run, sink: &mut Sink) -> Result<()> {
-    match filter::spanning_edges(run.source, run.ctx)? {
-        Some(edges) => prim::over_edges(run.source.len(), &edges, sink),
+    let keep = Keep { ties: run.job.follows_scipy(), ceiling: sink.ceiling() };
+    match filter::streamed::spanning_edges(run.source, keep, run.ctx)? {
+        Some(edges) if keep.ties => prim::over_edges(run.source.len(), &edges, sink),
+        Some(edges) => sink.push_edges(edges, Heights::UNCHANGED),
         None => (PRIM.run)(run, sink),
     }
 }

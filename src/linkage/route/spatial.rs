@@ -83,9 +83,7 @@ fn cluster(run: &Run, sink: &mut Sink, split: Split) -> Result<()> {
         else {
             return (spanning::PRIM.run)(run, sink);
         };
-        return edges
-            .into_iter()
-            .try_for_each(|edge| sink.push_unordered(edge.a, edge.b, edge.height));
+        return sink.push_edges(edges, Heights::UNCHANGED);
     }
     let centres = if let Form::Centres(centres, _) = form { centres } else { Centres::Centroid };
     let (sites, order) = Sites::new(points, job.options.weights, centres, split, ctx)?;

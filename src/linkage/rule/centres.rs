@@ -2,6 +2,10 @@
 
 use std::ops::{Add, Div, Mul};
 
+use fearless_simd::{SimdBase, f64x8};
+
+use crate::kernels::{load, vectorized};
+
 /// What a cluster is apart from its centre.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Bulk<T = f64> {
@@ -43,6 +47,24 @@ impl Centres {
             Self::MeanSquare | Self::WeightedSquare => {
                 gap + (a.scatter / a.mass + b.scatter / b.mass)
             }
+        }
+    }
+
+    /// Turns the gaps from one cluster to a run of others into indices.
+    pub fn index_run(self, own: Bulk, masses: &[f64], scatters: &[f64], gaps: &mut [f64]) {
+        let ((gap_lanes, gap_tail), mass_lanes) = (gaps.as_chunks_mut::<8>(), masses.as_chunks().0);
+        let done = 8 * gap_lanes.len();
+        vectorized!(simd => {
+            let own = Bulk { mass: f64x8::splat(simd, own.mass), scatter: f64x8::splat(simd, own.scatter) };
+            for ((gaps, mass), scatter) in gap_lanes.iter_mut().zip(mass_lanes).zip(scatters.as_chunks().0) {
+                let others = Bulk { mass: load(simd, mass), scatter: load(simd, scatter) };
+                *gaps = self.index(own, others, load(simd, gaps)).to_array();
+            }
+        });
+        for ((gap, &mass), &scatter) in
+            gap_tail.iter_mut().zip(&masses[done..]).zip(&scatters[done..])
+        {
+            *gap = self.index(own, Bulk { mass, scatter }, *gap);
         }
     }
 

@@ -74,10 +74,6 @@ impl<'a> Groups<'a> {
         }
     }
 
-    pub fn form(&self) -> Form {
-        self.form
-    }
-
     pub fn takes_largest(&self) -> bool {
         self.form == Form::Largest
     }
@@ -87,23 +83,20 @@ impl<'a> Groups<'a> {
         self.totals[slot as usize]
     }
 
-    pub fn merge(&mut self, kept: Slot, gone: Slot) {
+    /// Returns what the shares of the members of `kept` are multiplied by.
+    pub fn merge(&mut self, kept: Slot, gone: Slot) -> f64 {
         self.members.merge(kept, gone);
-        match self.form {
-            Form::Mean => self.totals[kept as usize] += self.totals[gone as usize],
-            Form::Weighted => {
-                self.members.of(kept).iter().for_each(|&point| self.parts[point as usize] *= 0.5)
-            }
-            _ => {}
+        if self.form == Form::Weighted {
+            self.members.of(kept).iter().for_each(|&point| self.parts[point as usize] *= 0.5);
+            return 0.5;
         }
+        let before = self.totals[kept as usize];
+        self.totals[kept as usize] += self.totals[gone as usize];
+        before / self.totals[kept as usize]
     }
 
     pub fn pack(&self, items: Vec<u32>) -> Box<dyn Packed + 'a> {
-        if self.may_pack {
-            self.source.pack(&items)
-        } else {
-            Box::new(Streamed { source: self.source, items })
-        }
+        Streamed::unless(self.may_pack, self.source, items)
     }
 
     /// Takes one more value, with its part, into a mean or a maximum.
@@ -171,7 +164,7 @@ impl<'a> Groups<'a> {
     }
 
     /// Cuts `slots` into runs with about a tile's height of members each.
-    pub fn batches<'s>(&self, slots: &'s [Slot]) -> Vec<&'s [Slot]> {
+    fn batches<'s>(&self, slots: &'s [Slot]) -> Vec<&'s [Slot]> {
         let mut members = 0;
         let is_short = |slot: &Slot, next: &Slot| {
             members += self.members.of(*slot).len();
@@ -182,21 +175,21 @@ impl<'a> Groups<'a> {
         slots.chunk_by(is_short).collect()
     }
 
-    /// Calls `visit(k, first, values)` with the index from cluster `slots[k]` to each single point
-    /// in a run of the packed `columns`.
+    /// Calls `visit(k, first, values)` with the index from `clusters[k]` to each single point in a
+    /// run of the packed `columns`. A cluster is a slot, and how many of its members to leave out.
     pub fn to_points(
         &self,
-        slots: &[Slot],
+        clusters: &[(Slot, usize)],
         packed: &dyn Packed,
         columns: Range<usize>,
         ctx: &Context,
         mut visit: impl FnMut(usize, usize, &[f64]),
     ) -> Result<()> {
-        let owners: Vec<usize> = (0..slots.len())
-            .flat_map(|k| self.members.of(slots[k]).iter().map(move |_| k))
-            .collect();
-        let rows: Vec<Slot> =
-            slots.iter().flat_map(|&slot| self.members.of(slot)).copied().collect();
+        let members = |(k, &(slot, skipped)): (usize, &(Slot, usize))| {
+            self.members.of(slot)[skipped..].iter().map(move |&point| (k, point))
+        };
+        let (owners, rows): (Vec<usize>, Vec<Slot>) =
+            clusters.iter().enumerate().flat_map(members).unzip();
         let width = tiles::COLUMNS.min(columns.len());
         let (mut tile, mut values) =
             (vec![0.0; rows.len().min(tiles::ROWS) * width], vec![0.0; width]);
@@ -207,7 +200,7 @@ impl<'a> Groups<'a> {
                 let tile = &mut tile[..block.len() * span.len()];
                 packed.fill(&rows[block.clone()], span.clone(), tile)?;
                 for (row, run) in block.zip(tile.chunks_exact(span.len())) {
-                    self.include_run(values, run, self.share(rows[row], slots[owners[row]]));
+                    self.include_run(values, run, self.share(rows[row], clusters[owners[row]].0));
                     if owners.get(row + 1) != Some(&owners[row]) {
                         visit(owners[row], span.start, values);
                         values.fill(0.0);
@@ -249,7 +242,8 @@ impl<'a> Groups<'a> {
             } else {
                 0
             };
-            self.to_points(batch, &*packed, start..columns.len(), ctx, |k, start, values| {
+            let batch: Vec<_> = batch.iter().map(|&slot| (slot, 0)).collect();
+            self.to_points(&batch, &*packed, start..columns.len(), ctx, |k, start, values| {
                 let mut at = 0;
                 for run in columns[start..][..values.len()].chunk_by(|a, b| a.1 == b.1) {
                     if let Some(cell) =

@@ -1,6 +1,8 @@
 //! Stores answer "how far is this cluster from the others". The index between two clusters never
 //! changes while both live.
 
+pub mod edges_in_tiles;
+pub mod lists;
 pub mod members;
 pub mod rows;
 pub mod spatial;

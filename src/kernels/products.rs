@@ -1,0 +1,124 @@
+//! Dot products in low precision. Their bits may depend on the processor, so they only ever give
+//! bounds.
+
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
+
+use super::{LEVEL, vectorized};
+
+/// Vectors per panel.
+pub const PANEL: usize = 64;
+/// The most rows in one call.
+pub const ROWS: usize = 6;
+
+/// One word of each vector in a panel: an `f32`, or four bytes that are 128 above their values.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct Words(pub [u32; PANEL]);
+
+// SAFETY: it is an array of integers.
+unsafe impl bytemuck::Zeroable for Words {}
+
+pub type Products = [[f32; PANEL]; ROWS];
+
+/// `rows` are one to [`ROWS`] vectors of as many words as the panel has.
+pub fn of_floats(rows: &[u32], panel: &[Words], out: &mut Products) {
+    vectorized!(simd => if rows.len() == ROWS * panel.len() {
+        floats::<_, ROWS>(simd, rows, panel, out);
+    } else {
+        for (row, out) in rows.chunks_exact(panel.len()).zip(out.iter_mut()) {
+            floats::<_, 1>(simd, row, panel, std::slice::from_mut(out));
+        }
+    });
+}
+
+#[inline(always)]
+fn floats<S: Simd, const R: usize>(
+    simd: S,
+    rows: &[u32],
+    panel: &[Words],
+    out: &mut [[f32; PANEL]],
+) {
+    // As many groups of sixteen as the registers hold.
+    let groups = if S::f32s::LEN == 16 || R == 1 { 4 } else { 1 };
+    let rows: [&[u32]; R] = std::array::from_fn(|row| &rows[row * panel.len()..][..panel.len()]);
+    for first in (0..4).step_by(groups) {
+        let mut sums = [[f32x16::splat(simd, 0.0); 4]; R];
+        for (depth, words) in panel.iter().enumerate() {
+            let columns: &[[f32; 16]; 4] = bytemuck::cast_ref(&words.0);
+            for row in 0..R {
+                let value = f32x16::splat(simd, f32::from_bits(rows[row][depth]));
+                for group in 0..groups {
+                    let column = f32x16::load_array_ref(simd, &columns[first + group]);
+                    sums[row][group] = column.mul_add(value, sums[row][group]);
+                }
+            }
+        }
+        for (out, sums) in out.iter_mut().zip(sums) {
+            for (out, sum) in out.as_chunks_mut().0[first..].iter_mut().zip(&sums[..groups]) {
+                sum.store_array(out);
+            }
+        }
+    }
+}
+
+/// Whether [`of_bytes`] may be called: the processor multiplies bytes four times as fast as floats.
+pub fn has_bytes() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return LEVEL.as_avx512().is_some();
+    #[cfg(not(target_arch = "x86_64"))]
+    {
+        let _ = &LEVEL;
+        false
+    }
+}
+
+/// As [`of_floats`], for rows of signed bytes, given the sum of each row.
+#[cfg(target_arch = "x86_64")]
+pub fn of_bytes(rows: &[u32], sums: &[i32], panel: &[Words], out: &mut Products) {
+    use std::arch::x86_64::*;
+
+    #[target_feature(enable = "avx512f,avx512vnni")]
+    fn bytes<const R: usize>(
+        rows: &[u32],
+        sums: &[i32],
+        panel: &[Words],
+        out: &mut [[f32; PANEL]],
+    ) {
+        let rows: [&[u32]; R] =
+            std::array::from_fn(|row| &rows[row * panel.len()..][..panel.len()]);
+        let mut totals = [[_mm512_setzero_si512(); 4]; R];
+        for row in 0..R {
+            totals[row] = [_mm512_set1_epi32(-128 * sums[row]); 4];
+        }
+        for (depth, words) in panel.iter().enumerate() {
+            let columns: [__m512i; 4] = bytemuck::cast(words.0);
+            for row in 0..R {
+                let value = _mm512_set1_epi32(rows[row][depth] as i32);
+                for group in 0..4 {
+                    totals[row][group] =
+                        _mm512_dpbusd_epi32(totals[row][group], columns[group], value);
+                }
+            }
+        }
+        for (out, totals) in out.iter_mut().zip(totals) {
+            *out = bytemuck::cast(totals.map(|total| _mm512_cvtepi32_ps(total)));
+        }
+    }
+
+    assert!(has_bytes());
+    // SAFETY: that level includes both features.
+    unsafe {
+        if sums.len() == ROWS {
+            return bytes::<ROWS>(rows, sums, panel, out);
+        }
+        for (index, row) in rows.chunks_exact(panel.len()).enumerate() {
+            bytes::<1>(row, &sums[index..], panel, &mut out[index..]);
+        }
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+pub fn of_bytes(_: &[u32], _: &[i32], _: &[Words], _: &mut Products) {
+    unreachable!("this processor has no byte products");
+}

@@ -1,0 +1,191 @@
+//! The routes over tiles, for many dimensions or any metric, in linear memory.
+
+use super::{Estimate, Route, Run, finish, free_form, spanning};
+use crate::error::Result;
+use crate::linkage::Job;
+use crate::linkage::engine::filter::{self, tiled::spanning_edges};
+use crate::linkage::engine::{heap, rounds};
+use crate::linkage::rule::{Centres, Form, Heights};
+use crate::linkage::sink::Sink;
+use crate::linkage::store::edges_in_tiles::{Measured, Screened};
+use crate::linkage::store::lists::list::Blend;
+use crate::linkage::store::lists::{self, LEAST_ROWS, Lists, Pooled, Summaries};
+use crate::linkage::store::members::Groups;
+use crate::metric::{Geometry, Screen, Shape, Storage, tiles};
+
+pub const SUMMARIES: Route =
+    Route { algorithm: "tiled", estimate: estimate_summaries, run: by_summaries };
+pub const POOLED: Route = Route { algorithm: "tiled", estimate: estimate_pooled, run: by_members };
+pub const SCREENED_SINGLE: Route = Route {
+    algorithm: "tiled",
+    estimate: |job| {
+        let shape = &job.shape;
+        (free_form(job)? == Form::Smallest && has_screen(shape)).then(|| Estimate {
+            seconds: 0.6 * shape.pairs() * Screen::pair_seconds(shape.dim)
+                + shape.len as f64 * (3e-6 + 14e-9 * shape.dim as f64),
+            bytes: shape.len as f64
+                * (shape.own_bytes
+                    + filter::BYTES_PER_POINT
+                    + 2.0 * Screen::bytes_per_vector(shape.dim)),
+            ..Estimate::default()
+        })
+    },
+    run: |run, sink| {
+        let heights = run.heights_of_squares()?;
+        let edges = spanning_edges(
+            &Screened::new(run.points()?, run.ctx)?,
+            heights.index_above(sink.ceiling()),
+            run.ctx,
+        )?;
+        sink.push_edges(edges, heights)
+    },
+};
+pub const SINGLE: Route = Route {
+    algorithm: "tiled",
+    estimate: |job| {
+        let shape = &job.shape;
+        (free_form(job)? == Form::Smallest).then(|| Estimate {
+            seconds: 0.6 * shape.pairs() * (shape.pair_seconds + 0.1e-9) + shape.len as f64 * 3e-6,
+            bytes: streaming_bytes(shape) + shape.len as f64 * filter::BYTES_PER_POINT,
+            spare_bytes: packing_bytes(shape),
+            follows_scipy: false,
+        })
+    },
+    run: |run, sink| {
+        let shape = run.job.shape;
+        if shape.storage == Storage::Given {
+            return (spanning::FILTER.run)(run, sink);
+        }
+        let measured = Measured::new(run.source, shape, run.spare_bytes >= packing_bytes(&shape));
+        let edges = spanning_edges(&measured, sink.ceiling(), run.ctx)?;
+        sink.push_edges(edges, Heights::UNCHANGED)
+    },
+};
+
+const SHORTEST_LISTS: usize = 8;
+const MOST_ROWS: usize = 128;
+
+fn has_screen(shape: &Shape) -> bool {
+    matches!(shape.geometry, Geometry::Euclidean | Geometry::SquaredEuclidean)
+}
+
+fn packing_bytes(shape: &Shape) -> f64 {
+    shape.len as f64 * shape.packed_bytes
+}
+
+/// With only a tile's points packed, on each of two threads.
+fn streaming_bytes(shape: &Shape) -> f64 {
+    let tile = shape.len.min(tiles::COLUMNS + tiles::ROWS);
+    shape.len as f64 * (shape.own_bytes + 8.0) + 2.0 * tile as f64 * shape.packed_bytes
+}
+
+/// The summary that serves the job's rule under its metric.
+fn centres(job: &Job) -> Option<Centres> {
+    match (free_form(job)?, job.shape.geometry) {
+        (Form::Centres(centres, 2.0), Geometry::Euclidean) => Some(centres),
+        (Form::Mean, Geometry::SquaredEuclidean) => Some(Centres::MeanSquare),
+        (Form::Weighted, Geometry::SquaredEuclidean) => Some(Centres::WeightedSquare),
+        _ => None,
+    }
+}
+
+/// Longer lists stay certain for longer, which pays where scans are dear.
+fn list_len(dim: usize) -> usize {
+    (10 + dim / 8).min(32)
+}
+
+fn estimate_summaries(job: &Job) -> Option<Estimate> {
+    centres(job)?;
+    let (shape, len, dim) = (&job.shape, job.shape.len as f64, job.shape.dim as f64);
+    let (passes, engine) = if job.is_reducible() {
+        (1.7, rounds::BYTES_PER_POINT)
+    } else {
+        (4.0, heap::BYTES_PER_POINT)
+    };
+    let per_point = shape.own_bytes
+        + engine
+        + lists::bytes_per_point(list_len(shape.dim))
+        + Summaries::bytes_per_point(shape.dim);
+    Some(Estimate {
+        seconds: passes * shape.pairs() * Screen::pair_seconds(shape.dim)
+            + len * (5e-6 + 25e-9 * dim),
+        bytes: len * per_point + 2.0 * len.min(768.0) * Screen::bytes_per_vector(shape.dim),
+        ..Estimate::default()
+    })
+}
+
+fn by_summaries(run: &Run, sink: &mut Sink) -> Result<()> {
+    let (job, ctx, masses) = (run.job, run.ctx, run.job.masses());
+    let centres = centres(job).unwrap_or(Centres::Centroid);
+    let summaries = Summaries::new(run.points()?, &masses, centres, ctx)?;
+    let blend = Blend::of(Form::Centres(centres, 2.0));
+    let mut lists = Lists::new(summaries, &masses, blend, list_len(job.shape.dim));
+    match blend {
+        Some(_) => rounds::run(&mut lists, 1, run.heights_of_squares()?, sink, ctx).map(drop),
+        None => heap::run(&mut lists, run.heights_of_squares()?, sink, ctx),
+    }
+}
+
+/// How the memory beyond the least is spent. Lists and full rows are gone before the row store
+/// starts, so they share their part with it.
+struct Spending {
+    may_pack: bool,
+    list_len: usize,
+    full_rows: usize,
+    handover: usize,
+}
+
+impl Spending {
+    fn new(shape: &Shape, spare_bytes: f64) -> Self {
+        let may_pack = spare_bytes >= 2.0 * packing_bytes(shape);
+        let rest = spare_bytes - if may_pack { packing_bytes(shape) } else { 0.0 };
+        let per_point = (rest / shape.len as f64) as usize;
+        Self {
+            may_pack,
+            list_len: (SHORTEST_LISTS + per_point / 48).min(40),
+            full_rows: (LEAST_ROWS + per_point / 16).min(MOST_ROWS),
+            handover: finish::clusters_within(rest).min(Self::best_handover(shape.len)),
+        }
+    }
+
+    fn best_handover(len: usize) -> usize {
+        (len / 3).min(4000 + len / 10).min(30_000)
+    }
+}
+
+fn estimate_pooled(job: &Job) -> Option<Estimate> {
+    let (shape, len) = (&job.shape, job.shape.len as f64);
+    let passes = match free_form(job)? {
+        Form::Largest => 2.2,
+        Form::Mean | Form::Weighted => 1.7,
+        _ => return None,
+    };
+    // A low stop leaves few clusters to scan again, and none to hand over.
+    let passes = if job.options.stop.height.is_some() { passes / 2.0 } else { passes };
+    let per_point = lists::bytes_per_point(SHORTEST_LISTS)
+        + Pooled::bytes_per_point(LEAST_ROWS)
+        + rounds::BYTES_PER_POINT;
+    let later = finish::bytes(Spending::best_handover(shape.len)).max(2000.0 * len);
+    Some(Estimate {
+        seconds: passes * shape.pairs() * (shape.pair_seconds + 0.5e-9) + len * 12e-6,
+        bytes: len * per_point + streaming_bytes(shape),
+        spare_bytes: later.max(packing_bytes(shape)) + packing_bytes(shape),
+        follows_scipy: false,
+    })
+}
+
+fn by_members(run: &Run, sink: &mut Sink) -> Result<()> {
+    let (job, masses, form) = (run.job, run.job.masses(), run.linkage()?.rule.traits().form);
+    let spending = Spending::new(&job.shape, run.spare_bytes);
+    let mut groups = Groups::new(run.source, job.shape, form, masses.clone());
+    groups.may_pack = spending.may_pack;
+    let mut lists = Lists::new(
+        Pooled::new(groups, spending.full_rows),
+        &masses,
+        Blend::of(form),
+        spending.list_len,
+    );
+    let live = rounds::run(&mut lists, spending.handover, Heights::UNCHANGED, sink, run.ctx)?;
+    let groups = { lists }.clusters.groups;
+    finish::on_rows(run, &groups, live, sink)
+}

@@ -1,0 +1,122 @@
+//! One cluster's candidates, and how they are collected and carried through merges.
+
+use std::collections::BinaryHeap;
+
+use crate::linkage::rule::formulas::Ward;
+use crate::linkage::rule::{Centres, Form, Formula, Merger, Third};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Entry {
+    /// The index to the cluster, or a lower bound on it.
+    pub value: f64,
+    /// Merges are numbered after the points, as in the linkage matrix.
+    pub node: u32,
+    pub is_exact: bool,
+}
+
+/// A cluster that has no part among the entries is no nearer than the floor.
+#[derive(Clone)]
+pub struct List {
+    pub entries: Vec<Entry>,
+    pub floor: f64,
+}
+
+impl List {
+    pub const UNKNOWN: Self = Self { entries: Vec::new(), floor: f64::NEG_INFINITY };
+
+    /// Sorts the entries, and keeps at most `len`.
+    pub fn trim(&mut self, len: usize) {
+        self.entries.retain(|entry| entry.value <= self.floor);
+        self.entries.sort_unstable_by_key(|entry| (entry.value.to_bits(), entry.node));
+        if let Some(dropped) = self.entries.get(len) {
+            self.floor = dropped.value;
+            self.entries.truncate(len);
+        }
+    }
+}
+
+/// Keeps the least of the values that it is offered. Of equal ones, the first stay.
+pub struct Collector {
+    heap: BinaryHeap<(u64, u32)>,
+    len: usize,
+    /// Only values up to this are wanted.
+    pub limit: f64,
+}
+
+impl Collector {
+    pub fn new(len: usize, ceiling: f64) -> Self {
+        Self { heap: BinaryHeap::with_capacity(len), len, limit: ceiling.min(f64::MAX) }
+    }
+
+    #[inline]
+    pub fn offer(&mut self, value: f64, item: u32) {
+        if value > self.limit {
+            return;
+        }
+        if self.heap.len() < self.len {
+            self.heap.push((value.to_bits(), item));
+        } else if let Some(mut top) = self.heap.peek_mut() {
+            *top = (value.to_bits(), item);
+        }
+        if let Some(top) = self.heap.peek().filter(|_| self.heap.len() == self.len) {
+            self.limit = f64::from_bits(top.0).next_down();
+        }
+    }
+
+    /// Takes in what a collector of the same length found among other items.
+    pub fn absorb(&mut self, other: Self) {
+        other
+            .heap
+            .into_sorted_vec()
+            .into_iter()
+            .for_each(|(bits, item)| self.offer(f64::from_bits(bits), item));
+    }
+
+    pub fn into_list(self, is_exact: bool, node_of: impl Fn(u32) -> u32) -> List {
+        let entry =
+            |(bits, item)| Entry { value: f64::from_bits(bits), node: node_of(item), is_exact };
+        List { floor: self.limit.next_up(), entries: self.heap.into_iter().map(entry).collect() }
+    }
+}
+
+/// How bounds to the parts of a cluster give a bound to the whole.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Blend {
+    Mean,
+    Halves,
+    Largest,
+    /// The whole is no nearer than its farthest part.
+    Beyond,
+    Ward,
+}
+
+impl Blend {
+    /// `None` for rules that are not reducible, where a merge voids what was known.
+    pub fn of(form: Form) -> Option<Self> {
+        match form {
+            Form::Mean | Form::Centres(Centres::MeanSquare, _) => Some(Self::Mean),
+            Form::Weighted | Form::Centres(Centres::WeightedSquare, _) => Some(Self::Halves),
+            Form::Largest => Some(Self::Largest),
+            Form::Centres(Centres::JoinInertia, _) => Some(Self::Beyond),
+            Form::Centres(Centres::Ward, _) => Some(Self::Ward),
+            _ => None,
+        }
+    }
+
+    /// Whether exact indices to the parts give the exact index to the whole.
+    pub fn is_exact(self) -> bool {
+        matches!(self, Self::Mean | Self::Halves | Self::Largest)
+    }
+
+    /// A bound from A∪B to C, from those of A and B. It does not fall as C's mass grows.
+    pub fn next(self, m: Merger, t: Third) -> f64 {
+        let (low, high) = (t.ac.min(t.bc), t.ac.max(t.bc));
+        match self {
+            _ if low == high && self != Self::Ward => low,
+            Self::Mean => m.a / (m.a + m.b) * t.ac + m.b / (m.a + m.b) * t.bc,
+            Self::Halves => 0.5 * t.ac + 0.5 * t.bc,
+            Self::Largest | Self::Beyond => high,
+            Self::Ward => (Ward.next(m, t) * (1.0 - 1e-14)).max(low),
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Tiled passes that collect the nearest columns of each row.
+
+use std::ops::Range;
+
+use super::list::Collector;
+use crate::error::Result;
+use crate::kernels::scan::{up_to, within_limits};
+use crate::runtime::{Context, spans};
+
+const TILE_ROWS: usize = 48;
+const TILE_COLUMNS: usize = 512;
+
+/// Values between numbered positions, a tile at a time. A dead column's are infinite.
+pub trait Tiles: Sync {
+    type Rows;
+
+    fn columns(&self) -> usize;
+
+    /// About how long one value takes, or `None` if only the calling thread may ask.
+    fn pair_seconds(&self) -> Option<f64>;
+
+    fn rows(&self, positions: &[u32]) -> Self::Rows;
+
+    /// `columns` starts at a multiple of 64.
+    fn fill(&self, rows: &Self::Rows, columns: Range<usize>, out: &mut [f64]) -> Result<()>;
+}
+
+/// Calls `visit(k, first, values)` for each row k and each run of the columns.
+pub fn sweep(
+    tiles: &impl Tiles,
+    rows: &[u32],
+    columns: Range<usize>,
+    ctx: &Context,
+    mut visit: impl FnMut(usize, usize, &[f64]),
+) -> Result<()> {
+    let width = TILE_COLUMNS * (8 / rows.len()).max(1);
+    let mut tile = vec![0.0; rows.len().min(TILE_ROWS) * width.min(columns.len())];
+    let blocks: Vec<_> = spans(0..rows.len(), TILE_ROWS)
+        .map(|block| (tiles.rows(&rows[block.clone()]), block))
+        .collect();
+    for span in spans(columns, width) {
+        for (prepared, block) in &blocks {
+            ctx.check()?;
+            let tile = &mut tile[..block.len() * span.len()];
+            tiles.fill(prepared, span.clone(), tile)?;
+            block
+                .clone()
+                .zip(tile.chunks_exact(span.len()))
+                .for_each(|(k, run)| visit(k, span.start, run));
+        }
+    }
+    Ok(())
+}
+
+/// Offers each pair of `rows` and `columns` to the collectors of both its ends. If the two ranges
+/// are the same, `of_columns` is `None`.
+pub fn between_blocks(
+    tiles: &impl Tiles,
+    (rows, of_rows): (Range<usize>, &mut [Collector]),
+    (columns, mut of_columns): (Range<usize>, Option<&mut [Collector]>),
+    ctx: &Context,
+) -> Result<()> {
+    let positions: Vec<u32> = (rows.start as u32..rows.end as u32).collect();
+    let mut limits = vec![f64::NEG_INFINITY; columns.len()];
+    of_columns
+        .iter()
+        .flat_map(|all| all.iter())
+        .zip(&mut limits)
+        .for_each(|(collector, limit)| *limit = collector.limit);
+    let mut hits = Vec::with_capacity(TILE_COLUMNS);
+    sweep(tiles, &positions, columns.clone(), ctx, |k, first, values| {
+        let (own, offset) = (&mut of_rows[k], first - columns.start);
+        within_limits(values, &limits[offset..], own.limit, |column| hits.push(column));
+        for column in hits.drain(..).filter(|column| first + column != rows.start + k) {
+            own.offer(values[column], (first + column) as u32);
+            if let Some(other) = of_columns.as_mut().map(|all| &mut all[offset + column]) {
+                other.offer(values[column], positions[k]);
+                limits[offset + column] = other.limit;
+            }
+        }
+    })
+}
+
+/// The nearest columns of every column, reading each pair once.
+pub fn all_pairs(
+    tiles: &impl Tiles,
+    len: usize,
+    ceiling: f64,
+    ctx: &Context,
+) -> Result<Vec<Collector>> {
+    let columns = tiles.columns();
+    let mut collectors: Vec<_> = (0..columns).map(|_| Collector::new(len, ceiling)).collect();
+    let size = (columns / 32).next_multiple_of(192).clamp(192, 768);
+    let count = columns.div_ceil(size);
+    let range = |block: usize| block * size..columns.min((block + 1) * size);
+    // In a round, blocks whose numbers add up to the round's meet, so no two tasks share a block,
+    // and every collector sees its offers in the same order on any number of threads.
+    for round in 0..count {
+        let mut blocks: Vec<_> = collectors.chunks_mut(size).map(Some).collect();
+        let meetings = (0..count).filter_map(|a| {
+            let b = (round + count - a) % count;
+            Some(((range(a), blocks[a].take()?), (range(b), blocks[b].take())))
+        });
+        let is_shared = tiles.pair_seconds().is_some();
+        ctx.each_if(is_shared, meetings, |(rows, columns)| {
+            between_blocks(tiles, rows, columns, ctx)
+        })?;
+    }
+    Ok(collectors)
+}
+
+/// The nearest columns of some rows. `refine(row, column, value)` gives the value to collect,
+/// which must be no smaller.
+pub fn some_rows(
+    tiles: &impl Tiles,
+    rows: &[u32],
+    (len, ceiling): (usize, f64),
+    ctx: &Context,
+    refine: impl Fn(u32, u32, f64) -> f64 + Sync,
+) -> Result<Vec<Collector>> {
+    let (columns, per_task) =
+        (tiles.columns(), (rows.len() / 8).next_multiple_of(6).clamp(24, 4 * TILE_ROWS));
+    // A few rows are shared out by their columns instead.
+    let seconds = (rows.len().max(3) * columns) as f64 * tiles.pair_seconds().unwrap_or(0.0);
+    let pieces = if rows.len() < 4 * per_task && seconds > 15e-6 {
+        2 + 2 * usize::from(seconds > 400e-6)
+    } else {
+        1
+    };
+    let pieces: Vec<_> = spans(0..columns, columns.div_ceil(pieces).next_multiple_of(64)).collect();
+    let tasks = rows
+        .chunks(per_task)
+        .flat_map(|rows| pieces.iter().map(move |piece| (rows, piece.clone())));
+    let found = ctx.map(tasks, |(rows, piece)| {
+        let mut collectors: Vec<_> = rows.iter().map(|_| Collector::new(len, ceiling)).collect();
+        sweep(tiles, rows, piece, ctx, |k, first, values| {
+            up_to(values, collectors[k].limit, |offset| {
+                let (collector, column) = (&mut collectors[k], (first + offset) as u32);
+                if column != rows[k] && values[offset] <= collector.limit {
+                    collector.offer(refine(rows[k], column, values[offset]), column);
+                }
+                collector.limit
+            });
+        })?;
+        Ok(collectors)
+    })?;
+    let mut collectors: Vec<Collector> = Vec::with_capacity(rows.len());
+    for (task, found) in found.into_iter().enumerate() {
+        match task % pieces.len() {
+            0 => collectors.extend(found),
+            _ => collectors
+                .iter_mut()
+                .rev()
+                .zip(found.into_iter().rev())
+                .for_each(|(all, part)| all.absorb(part)),
+        }
+    }
+    Ok(collectors)
+}

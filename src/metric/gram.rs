@@ -1,0 +1,147 @@
+//! Squared distances in many dimensions from dot products, which take a third of the arithmetic.
+//! Where the subtraction loses digits, the differences are summed after all.
+
+use std::ops::Range;
+
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
+
+use super::dense::with_rows;
+use super::{Distances, Packed, Points};
+use crate::error::Result;
+use crate::kernels::panels::{self, Fold, Panels, Sums};
+use crate::kernels::vectorized;
+use crate::runtime::{Context, spans};
+
+const LEAST_DIM: usize = 48;
+const LEAST_POINTS: usize = 256;
+
+struct FusedDot;
+
+impl Fold for FusedDot {
+    #[inline(always)]
+    fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, _: usize) {
+        sums[0] = u.mul_add(v, sums[0]);
+    }
+}
+
+pub struct Gram<'a> {
+    exact: Box<dyn Distances + 'a>,
+    squares: Vec<f64>,
+    root: bool,
+    /// Above this share of the two squares, a gap is right to 1e-10 in the worst case.
+    trusted: f64,
+}
+
+impl<'a> Gram<'a> {
+    /// Wraps a source of Euclidean distances (`root`) or their squares, if that pays.
+    pub fn wrap(
+        exact: Box<dyn Distances + 'a>,
+        root: bool,
+        ctx: &Context,
+    ) -> Result<Box<dyn Distances + 'a>> {
+        let Some(points) = exact
+            .points()
+            .filter(|points| points.dim() >= LEAST_DIM && points.count() >= LEAST_POINTS)
+        else {
+            return Ok(exact);
+        };
+        let squares = ctx.map(spans(0..points.count(), 256), |rows| {
+            let square = |row| {
+                with_rows(points, &[row as u32], |point| {
+                    crate::kernels::sum_of(point, point, |x, _| x * x)
+                })
+            };
+            Ok(rows.map(square).collect::<Vec<_>>())
+        })?;
+        let (squares, trusted, mut random) =
+            (squares.concat(), points.dim() as f64 * 2e-6, fastrand::Rng::with_seed(0));
+        let pairs = (0..LEAST_POINTS * 2).map(|_| [(); 2].map(|()| random.usize(..squares.len())));
+        let cancels = |&[a, b]: &[usize; 2]| {
+            a != b && points.gap(a as u32, b as u32) < trusted * (squares[a] + squares[b])
+        };
+        Ok(if pairs.filter(cancels).count() > 2 {
+            exact
+        } else {
+            Box::new(Self { exact, squares, root, trusted })
+        })
+    }
+
+    fn coordinates(&self) -> &Points<'_> {
+        self.exact.points().expect("only sources with points are wrapped")
+    }
+
+    /// Turns the products of `row` with the `items` into distances.
+    fn finish(&self, row: u32, items: &[u32], squares: &[f64], values: &mut [f64]) {
+        let (own, points, mut has_cancelled) =
+            (self.squares[row as usize], self.coordinates(), false);
+        let distance = |gap: f64| if self.root { gap.sqrt() } else { gap } * points.unit;
+        vectorized!(_ => for (value, &other) in values.iter_mut().zip(squares) {
+            let gap = (own + other) - 2.0 * *value;
+            let is_trusted = gap > self.trusted * (own + other);
+            has_cancelled |= !is_trusted;
+            *value = if is_trusted { distance(gap) } else { -1.0 };
+        });
+        if has_cancelled {
+            let cancelled = values.iter_mut().zip(items).filter(|(value, _)| **value < 0.0);
+            cancelled.for_each(|(value, &item)| *value = distance(points.gap(row, item)));
+        }
+    }
+}
+
+impl Distances for Gram<'_> {
+    fn len(&self) -> usize {
+        self.squares.len()
+    }
+
+    fn bound(&self) -> f64 {
+        self.exact.bound()
+    }
+
+    fn pair(&self, a: u32, b: u32) -> Result<f64> {
+        let mut value = with_rows(self.coordinates(), &[a, b], |rows| {
+            let (u, v) = rows.split_at(rows.len() / 2);
+            [panels::pair(&FusedDot, u, v)]
+        });
+        self.finish(a, &[b], &[self.squares[b as usize]], &mut value);
+        Ok(value[0])
+    }
+
+    fn pack(&self, items: &[u32]) -> Box<dyn Packed + '_> {
+        let points = self.coordinates();
+        let panels =
+            Panels::new(items.len(), points.dim(), |k, out| points.read(items[k] as usize, out));
+        let squares = items.iter().map(|&item| self.squares[item as usize]).collect();
+        Box::new(Columns { gram: self, panels, items: items.to_vec(), squares })
+    }
+
+    fn points(&self) -> Option<&Points<'_>> {
+        self.exact.points()
+    }
+}
+
+struct Columns<'a> {
+    gram: &'a Gram<'a>,
+    panels: Panels,
+    items: Vec<u32>,
+    squares: Vec<f64>,
+}
+
+impl Packed for Columns<'_> {
+    fn fill(&self, rows: &[u32], columns: Range<usize>, out: &mut [f64]) -> Result<()> {
+        if !columns.is_empty() {
+            with_rows(self.gram.coordinates(), rows, |points| {
+                self.panels.fill(&FusedDot, points, columns.clone(), out)
+            });
+            for (&row, values) in rows.iter().zip(out.chunks_exact_mut(columns.len())) {
+                self.gram.finish(
+                    row,
+                    &self.items[columns.clone()],
+                    &self.squares[columns.clone()],
+                    values,
+                );
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,344 @@
+//! Vectors in low precision, which give proven lower bounds on their squared distances.
+//!
+//! Let y be a vector less a common centre, q its rounded copy, e ≥ ‖y − q‖ and r ≥ ‖y‖ + e. By
+//! Cauchy and Schwarz, ‖y − y′‖² ≥ ‖y‖² + ‖y′‖² − 2 q·q′ − 2 (e r′ + r e′). Each e also has a
+//! share that covers the rounding of the float32 arithmetic itself.
+
+use std::ops::Range;
+
+use super::{Points, power_of_two_scale};
+use crate::error::Result;
+use crate::kernels::partition::extremes;
+use crate::kernels::products::{self, PANEL, Words};
+use crate::kernels::{sum_of, vectorized};
+use crate::runtime::{Context, spans};
+
+/// Outside these dimensions bytes gain nothing, or overflow their sums.
+const BYTE_DIMS: Range<usize> = 48..60_000;
+/// What products of numbers too small for float32 can lose.
+const UNDERFLOW: f32 = 1e-30;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Precision {
+    Bytes,
+    Floats,
+}
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Margins {
+    /// ‖y‖², rounded down; infinite where there is no vector.
+    squares: [f32; PANEL],
+    errors: [f32; PANEL],
+    reaches: [f32; PANEL],
+    /// What a stored 1 stands for.
+    steps: [f32; PANEL],
+}
+
+const VACANT: Margins = Margins {
+    squares: [f32::INFINITY; PANEL],
+    errors: [0.0; PANEL],
+    reaches: [0.0; PANEL],
+    steps: [0.0; PANEL],
+};
+
+#[derive(Clone)]
+struct Rounding {
+    precision: Precision,
+    centre: Vec<f64>,
+    scale: f64,
+}
+
+impl Rounding {
+    /// Words per vector.
+    fn depth(&self) -> usize {
+        if self.precision == Precision::Bytes {
+            self.centre.len().div_ceil(4)
+        } else {
+            self.centre.len()
+        }
+    }
+
+    /// Stores `vector`, which it overwrites, plus any `offset`, in one lane of a panel.
+    fn store(
+        &self,
+        vector: &mut [f64],
+        offset: &[f64],
+        lane: usize,
+        words: &mut [Words],
+        margins: &mut Margins,
+    ) {
+        vectorized!(_ => {
+            vector.iter_mut().zip(&self.centre).for_each(|(x, centre)| *x = (*x - centre) * self.scale);
+            vector.iter_mut().zip(offset).for_each(|(x, offset)| *x += offset * self.scale);
+        });
+        let square = sum_of(vector, vector, |x, _| x * x);
+        let (step, error) = if self.precision == Precision::Floats {
+            words
+                .iter_mut()
+                .zip(&*vector)
+                .for_each(|(words, &x)| words.0[lane] = (x as f32).to_bits());
+            (1.0, square.sqrt() * vector.len() as f64 * 3.1e-8)
+        } else {
+            let (low, high) = extremes(vector);
+            let step = f64::from((high.max(-low) / 126.9) as f32).max(1e-15);
+            // Adding this rounds to a whole number, and leaves it plus 128 in the lowest byte.
+            let (rounder, per_step) = ((3u64 << 51) as f64 + 128.0, 1.0 / step);
+            let error = sum_of(vector, vector, |x, _| {
+                (x - (x * per_step + rounder - rounder) * step).powi(2)
+            });
+            let mut bytes = vec![128u8; 4 * words.len()];
+            vectorized!(_ => for (byte, x) in bytes.iter_mut().zip(&*vector) {
+                *byte = (x * per_step + rounder).to_bits() as u8;
+            });
+            words
+                .iter_mut()
+                .zip(bytes.as_chunks().0)
+                .for_each(|(words, &four)| words.0[lane] = u32::from_le_bytes(four));
+            (step, error.sqrt())
+        };
+        let error = error * (1.0 + 1e-5) + square.sqrt() * 5e-7;
+        margins.squares[lane] = (square * (1.0 - 1e-6)) as f32 - UNDERFLOW;
+        (margins.errors[lane], margins.reaches[lane]) =
+            (error as f32, (square.sqrt() + error) as f32);
+        margins.steps[lane] = step as f32;
+    }
+}
+
+pub struct Screen {
+    rounding: Rounding,
+    words: Vec<Words>,
+    margins: Vec<Margins>,
+}
+
+/// Some of a screen's vectors, laid out to be compared with the others.
+pub struct ScreenRows {
+    words: Vec<u32>,
+    sums: Vec<i32>,
+    /// Each row's square, and minus twice its error, reach and step.
+    margins: Vec<[f32; 4]>,
+}
+
+impl Screen {
+    pub fn bytes_per_vector(dim: usize) -> f64 {
+        4.0 * dim as f64 + 16.0
+    }
+
+    /// About how long one bound takes on one core. Plans must not depend on the processor.
+    pub fn pair_seconds(dim: usize) -> f64 {
+        0.35e-9 + dim as f64 * if BYTE_DIMS.contains(&dim) { 0.004e-9 } else { 0.01e-9 }
+    }
+
+    /// The points `items`, in bytes if those tell their neighbours apart, and else in floats.
+    pub fn new(points: &Points, items: &[u32], ctx: &Context) -> Result<Self> {
+        let (dim, sample) = (points.dim(), &items[..items.len().min(63)]);
+        let mut rows = vec![0.0; sample.len() * dim];
+        sample
+            .iter()
+            .zip(rows.chunks_mut(dim))
+            .for_each(|(&item, row)| points.read(item as usize, row));
+        let median = |axis| {
+            let mut values: Vec<f64> = rows.iter().skip(axis).step_by(dim).copied().collect();
+            *values.select_nth_unstable_by(sample.len() / 2, f64::total_cmp).1
+        };
+        let scale = power_of_two_scale(points.magnitude * (dim as f64).sqrt(), 56);
+        let mut rounding =
+            Rounding { precision: Precision::Bytes, centre: (0..dim).map(median).collect(), scale };
+        if products::has_bytes() && BYTE_DIMS.contains(&dim) {
+            let screen = Self::filled(rounding.clone(), points, items, ctx)?;
+            if screen.is_sharp(points, items, ctx)? {
+                return Ok(screen);
+            }
+        }
+        rounding.precision = Precision::Floats;
+        Self::filled(rounding, points, items, ctx)
+    }
+
+    pub fn dim(&self) -> usize {
+        self.rounding.centre.len()
+    }
+
+    fn vacant(rounding: Rounding, len: usize) -> Self {
+        let panels = len.div_ceil(PANEL);
+        let words = bytemuck::allocation::zeroed_vec(panels * rounding.depth());
+        Self { words, margins: vec![VACANT; panels], rounding }
+    }
+
+    fn filled(rounding: Rounding, points: &Points, items: &[u32], ctx: &Context) -> Result<Self> {
+        let mut screen = Self::vacant(rounding, items.len());
+        let Self { rounding, words, margins } = &mut screen;
+        let panels = words.chunks_mut(rounding.depth()).zip(margins).zip(items.chunks(PANEL));
+        ctx.each_if(items.len() * points.dim() > 1 << 17, panels, |((words, margins), items)| {
+            let mut vector = vec![0.0; points.dim()];
+            for (lane, &item) in items.iter().enumerate() {
+                points.read(item as usize, &mut vector);
+                rounding.store(&mut vector, &[], lane, words, margins);
+            }
+            Ok(())
+        })?;
+        Ok(screen)
+    }
+
+    /// Whether, for a sample, few vectors pass for one of the nearest. Each that does costs an exact
+    /// distance, which is worth some dozens of bounds.
+    fn is_sharp(&self, points: &Points, items: &[u32], ctx: &Context) -> Result<bool> {
+        const SAMPLE: usize = 24;
+        let (len, columns) = (items.len(), items.len().min(8192));
+        let impostors = ctx.map(0..SAMPLE.min(len), |row| {
+            let mut bounds = vec![0.0; columns];
+            self.fill(&self.rows([row].into_iter()), 0..columns, &mut bounds);
+            let mut order: Vec<usize> = (0..columns).collect();
+            let nearest = order
+                .select_nth_unstable_by(4.min(columns - 1), |&a, &b| {
+                    bounds[a].total_cmp(&bounds[b])
+                })
+                .0;
+            let gaps = nearest.iter().map(|&column| points.gap(items[row], items[column]));
+            let gap = gaps.fold(0.0, f64::max);
+            Ok(bounds.iter().filter(|&&bound| bound < gap).count())
+        })?;
+        Ok(impostors.iter().sum::<usize>() <= SAMPLE * (16 + columns / 80))
+    }
+
+    /// A screen of the vectors at these positions.
+    pub fn select(&self, positions: &[u32], ctx: &Context) -> Result<Self> {
+        let (mut screen, depth) =
+            (Self::vacant(self.rounding.clone(), positions.len()), self.rounding.depth());
+        let panels =
+            screen.words.chunks_mut(depth).zip(&mut screen.margins).zip(positions.chunks(PANEL));
+        ctx.each_if(positions.len() * depth > 1 << 17, panels, |((words, margins), positions)| {
+            for (lane, &position) in positions.iter().enumerate() {
+                let (from, at) =
+                    (&self.margins[position as usize / PANEL], position as usize % PANEL);
+                words
+                    .iter_mut()
+                    .zip(self.panel(position as usize / PANEL))
+                    .for_each(|(to, from)| to.0[lane] = from.0[at]);
+                (margins.squares[lane], margins.errors[lane]) = (from.squares[at], from.errors[at]);
+                (margins.reaches[lane], margins.steps[lane]) = (from.reaches[at], from.steps[at]);
+            }
+            Ok(())
+        })?;
+        Ok(screen)
+    }
+
+    /// Puts `vector`, which it overwrites, plus `offset` at a position.
+    pub fn set(&mut self, position: usize, vector: &mut [f64], offset: &[f64]) {
+        let (panel, depth) = (position / PANEL, self.rounding.depth());
+        self.rounding.store(
+            vector,
+            offset,
+            position % PANEL,
+            &mut self.words[panel * depth..][..depth],
+            &mut self.margins[panel],
+        );
+    }
+
+    /// Its bounds become infinite.
+    pub fn remove(&mut self, position: usize) {
+        self.margins[position / PANEL].squares[position % PANEL] = f32::INFINITY;
+    }
+
+    fn panel(&self, panel: usize) -> &[Words] {
+        let depth = self.rounding.depth();
+        &self.words[panel * depth..][..depth]
+    }
+
+    pub fn rows(&self, positions: impl ExactSizeIterator<Item = usize>) -> ScreenRows {
+        let is_bytes = self.rounding.precision == Precision::Bytes;
+        let words = Vec::with_capacity(positions.len() * self.rounding.depth());
+        let mut rows = ScreenRows { words, sums: Vec::new(), margins: Vec::new() };
+        for position in positions {
+            let (margins, lane, start) =
+                (&self.margins[position / PANEL], position % PANEL, rows.words.len());
+            let signed = if is_bytes { 0x8080_8080 } else { 0 };
+            rows.words
+                .extend(self.panel(position / PANEL).iter().map(|words| words.0[lane] ^ signed));
+            let bytes: &[i8] =
+                if is_bytes { bytemuck::cast_slice(&rows.words[start..]) } else { &[] };
+            rows.sums.push(bytes.iter().map(|&byte| i32::from(byte)).sum());
+            let doubled = [&margins.errors, &margins.reaches, &margins.steps]
+                .map(|values| -2.0 * values[lane]);
+            rows.margins.push([margins.squares[lane], doubled[0], doubled[1], doubled[2]]);
+        }
+        rows
+    }
+
+    /// Writes, row by row, a lower bound on the squared distance to each of the `columns`, which
+    /// must start on a panel.
+    pub fn fill(&self, rows: &ScreenRows, columns: Range<usize>, out: &mut [f64]) {
+        assert!(columns.start.is_multiple_of(PANEL));
+        let (depth, unit) = (self.rounding.depth(), self.rounding.scale.powi(-2));
+        let mut products = [[0.0; PANEL]; products::ROWS];
+        for span in spans(columns.clone(), PANEL) {
+            let (panel, others) =
+                (self.panel(span.start / PANEL), &self.margins[span.start / PANEL]);
+            for block in spans(0..rows.sums.len(), products::ROWS) {
+                let words = &rows.words[block.start * depth..block.end * depth];
+                match self.rounding.precision {
+                    Precision::Bytes => {
+                        products::of_bytes(words, &rows.sums[block.clone()], panel, &mut products)
+                    }
+                    Precision::Floats => products::of_floats(words, panel, &mut products),
+                }
+                vectorized!(_ => for (row, products) in block.clone().zip(&products) {
+                    let out = &mut out[row * columns.len() + span.start - columns.start..][..span.len()];
+                    match out.as_mut_array() {
+                        Some(out) => bound(rows.margins[row], others, products, unit, out),
+                        None => {
+                            let mut all = [0.0; PANEL];
+                            bound(rows.margins[row], others, products, unit, &mut all);
+                            out.copy_from_slice(&all[..span.len()]);
+                        }
+                    }
+                });
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn bound(
+    [square, error, reach, step]: [f32; 4],
+    others: &Margins,
+    products: &[f32; PANEL],
+    unit: f64,
+    out: &mut [f64; PANEL],
+) {
+    for lane in 0..PANEL {
+        let slack = error * others.reaches[lane] + reach * others.errors[lane];
+        let gap =
+            (square + others.squares[lane]) + step * others.steps[lane] * products[lane] + slack;
+        out[lane] = f64::from(if gap > 0.0 { gap } else { 0.0 }) * unit;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::kernels::scan::Extent;
+    use crate::metric::{Matrix, Values};
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn no_bound_exceeds_its_gap(seed: u64, dim in 1..130usize, spread in 0..40, noise in -12..1) {
+            let (mut random, len) = (fastrand::Rng::with_seed(seed), 70);
+            let mut values: Vec<f64> = (0..len * dim).map(|_| (random.f64() - 0.5).powi(1 + 2 * (spread / 4))).collect();
+            (10 * dim..40 * dim).for_each(|k| values[k] = values[k - 10 * dim] * (1.0 + random.f64() * 10f64.powi(noise)));
+            let matrix = Matrix { values: Values::F64(&values), rows: len, dim };
+            let points = Points::scaled(matrix, Extent::of(&values), 1.0, 1.0);
+            let items: Vec<u32> = (0..len as u32).collect();
+            let screen = Screen::new(&points, &items, &Context::new(Some(1), None)).unwrap();
+            let mut bounds = vec![0.0; len * len];
+            screen.fill(&screen.rows(0..len), 0..len, &mut bounds);
+            for (k, &bound) in bounds.iter().enumerate() {
+                prop_assert!(bound <= points.gap((k / len) as u32, (k % len) as u32));
+            }
+            prop_assert!(bounds.iter().any(|&bound| bound > 0.0));
+        }
+    }
+}

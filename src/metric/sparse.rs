@@ -1,0 +1,253 @@
+//! Distances between sparse rows. Each follows from the two rows' totals and from their overlap,
+//! which an inverted index gives for many pairs at once.
+
+use std::ops::Range;
+
+use super::matrix::not_finite;
+use super::{Distances, Geometry, Name, Packed, Shape, Storage, Values, power_of_two_scale};
+use crate::error::{Place, Result, invalid};
+use crate::kernels::vectorized;
+use crate::runtime::Context;
+use crate::structures::Adjacency;
+
+/// A result below this share of the totals has lost digits, and is summed again term by term.
+const CANCELLED: f64 = 1e-4;
+
+/// Compressed rows, each with ascending columns and none twice.
+#[derive(Clone, Copy)]
+pub struct SparseMatrix<'a> {
+    pub starts: &'a [i64],
+    pub columns: &'a [u32],
+    pub values: Values<'a>,
+    pub dim: usize,
+}
+
+impl SparseMatrix<'_> {
+    pub fn rows(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub fn span(&self, row: usize) -> Range<usize> {
+        self.starts[row] as usize..self.starts[row + 1] as usize
+    }
+
+    pub fn shape(&self) -> Shape {
+        let per_row = self.columns.len() as f64 / self.rows() as f64;
+        Shape {
+            len: self.rows(),
+            dim: self.dim,
+            storage: Storage::Sparse,
+            geometry: Geometry::Opaque,
+            pair_seconds: 1.7e-9 + 0.08e-9 * per_row,
+            own_bytes: 24.0,
+            packed_bytes: 24.0 + 24.0 * per_row,
+        }
+    }
+
+    /// The row and column of a stored value.
+    pub fn place(&self, index: usize) -> Place {
+        let row = self.starts.partition_point(|&start| start as usize <= index) - 1;
+        Place::Entry { row, column: self.columns[index] as usize }
+    }
+}
+
+pub struct Sparse<'a> {
+    matrix: SparseMatrix<'a>,
+    name: Name,
+    /// By row: what its values are multiplied by, one after the other, and its overlap with itself.
+    factors: Vec<[f64; 2]>,
+    totals: Vec<f64>,
+    unit: f64,
+    bound: f64,
+}
+
+impl<'a> Sparse<'a> {
+    pub fn new(matrix: SparseMatrix<'a>, name: Name, ctx: &Context) -> Result<Self> {
+        let extent = matrix.values.extent(ctx)?;
+        if !extent.is_finite()
+            && let Some(index) = matrix.values.position(|value| !value.is_finite(), ctx)?
+        {
+            return Err(matrix.place(index).error(not_finite(matrix.values.get(index))));
+        }
+        let scale = power_of_two_scale(extent.magnitude(), 200);
+        let mut sparse = Self {
+            matrix,
+            name,
+            factors: vec![[scale, 1.0]; matrix.rows()],
+            totals: Vec::new(),
+            unit: 1.0 / scale,
+            bound: 0.0,
+        };
+        for row in 0..matrix.rows() {
+            ctx.check_at(row, 256)?;
+            let total = |sparse: &Self| {
+                sparse
+                    .terms(row as u32)
+                    .fold(0.0, |sum, (_, value)| sum + sparse.overlap(value, value))
+            };
+            if name == Name::Cosine {
+                let largest = matrix
+                    .span(row)
+                    .map(|index| matrix.values.get(index).abs())
+                    .fold(0.0, f64::max);
+                if largest == 0.0 {
+                    return Err(Place::Row(row).error(super::points::ZERO_VECTOR));
+                }
+                sparse.factors[row][0] = power_of_two_scale(largest, 0);
+                sparse.factors[row][1] = 1.0 / total(&sparse).sqrt();
+            }
+            let total = total(&sparse);
+            sparse.totals.push(total);
+        }
+        let largest = sparse.totals.iter().copied().fold(0.0, f64::max);
+        sparse.bound = sparse.finish(4.0 * largest, 4.0 * largest);
+        if !sparse.bound.is_finite() || sparse.bound < 1e-280 && largest > 0.0 {
+            return invalid("the distances are out of the range of float64. Scale the data.");
+        }
+        Ok(sparse)
+    }
+
+    fn terms(&self, row: u32) -> impl Iterator<Item = (u32, f64)> {
+        let [first, second] = self.factors[row as usize];
+        self.matrix.span(row as usize).map(move |index| {
+            let value = self.matrix.values.get(index);
+            (
+                self.matrix.columns[index],
+                if self.name == Name::Jaccard {
+                    f64::from(value != 0.0)
+                } else {
+                    value * first * second
+                },
+            )
+        })
+    }
+
+    /// One column's part in the difference is `overlap(u, u) + overlap(v, v) - 2 overlap(u, v)`.
+    #[inline(always)]
+    fn overlap(&self, u: f64, v: f64) -> f64 {
+        match self.name {
+            Name::Manhattan if (u > 0.0) == (v > 0.0) => u.abs().min(v.abs()),
+            Name::Manhattan => 0.0,
+            _ => u * v,
+        }
+    }
+
+    #[inline(always)]
+    fn finish(&self, difference: f64, totals: f64) -> f64 {
+        match self.name {
+            Name::Cosine => difference / 2.0,
+            Name::Euclidean => difference.sqrt() * self.unit,
+            Name::SquaredEuclidean => difference * self.unit * self.unit,
+            Name::Jaccard => 2.0 * difference / (totals + difference).max(1.0),
+            _ => difference * self.unit,
+        }
+    }
+
+    /// The overlap and the difference of two rows, each summed in order of column.
+    fn compare(&self, a: u32, b: u32) -> (f64, f64) {
+        let (mut left, mut right) = (self.terms(a).peekable(), self.terms(b).peekable());
+        let (mut overlap, mut difference) = (0.0, 0.0);
+        while let Some(column) =
+            [left.peek(), right.peek()].into_iter().flatten().map(|term| term.0).min()
+        {
+            let here = |term: &(u32, f64)| term.0 == column;
+            let [u, v] = [left.next_if(here), right.next_if(here)]
+                .map(|term| term.map_or(0.0, |term| term.1));
+            overlap += self.overlap(u, v);
+            difference += self.overlap(u - v, u - v);
+        }
+        (overlap, difference)
+    }
+}
+
+impl Distances for Sparse<'_> {
+    fn len(&self) -> usize {
+        self.totals.len()
+    }
+
+    fn bound(&self) -> f64 {
+        self.bound
+    }
+
+    fn pair(&self, a: u32, b: u32) -> Result<f64> {
+        let (totals, (overlap, careful)) =
+            (self.totals[a as usize] + self.totals[b as usize], self.compare(a, b));
+        let quick = totals - 2.0 * overlap;
+        Ok(self.finish(if quick < CANCELLED * totals { careful } else { quick }, totals))
+    }
+
+    fn pack(&self, items: &[u32]) -> Box<dyn Packed + '_> {
+        let stored: usize = items.iter().map(|&item| self.matrix.span(item as usize).len()).sum();
+        let mask = (self.matrix.dim.min(stored / 2).next_power_of_two() - 1) as u32;
+        let postings = Adjacency::new(mask as usize + 1, || {
+            let of_item = |(position, &item)| {
+                self.terms(item).map(move |(column, value)| {
+                    (column & mask, Posting { position, column, value })
+                })
+            };
+            (0..).zip(items).flat_map(of_item)
+        });
+        let totals = items.iter().map(|&item| self.totals[item as usize]).collect();
+        Box::new(Index { source: self, postings, mask, items: items.to_vec(), totals })
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Posting {
+    position: u32,
+    column: u32,
+    value: f64,
+}
+
+struct Index<'a> {
+    source: &'a Sparse<'a>,
+    /// By the low bits of the column, in order of position.
+    postings: Adjacency<Posting>,
+    mask: u32,
+    items: Vec<u32>,
+    totals: Vec<f64>,
+}
+
+impl Packed for Index<'_> {
+    fn fill(&self, rows: &[u32], range: Range<usize>, out: &mut [f64]) -> Result<()> {
+        let source = self.source;
+        for (&row, out) in rows.iter().zip(out.chunks_exact_mut(range.len().max(1))) {
+            out.fill(0.0);
+            for (column, value) in source.terms(row) {
+                let postings = self.postings.of(column & self.mask);
+                for posting in &postings[postings
+                    .partition_point(|posting| (posting.position as usize) < range.start)..]
+                {
+                    let Some(sum) = out.get_mut(posting.position as usize - range.start) else {
+                        break;
+                    };
+                    *sum += if posting.column == column {
+                        source.overlap(value, posting.value)
+                    } else {
+                        0.0
+                    };
+                }
+            }
+            let (own, mut has_cancelled) = (source.totals[row as usize], false);
+            vectorized!(_ => for (value, &other) in out.iter_mut().zip(&self.totals[range.clone()]) {
+                let (totals, difference) = (own + other, own + other - 2.0 * *value);
+                has_cancelled |= difference < CANCELLED * totals;
+                *value = if difference < CANCELLED * totals { -1.0 } else { source.finish(difference, totals) };
+            });
+            if has_cancelled {
+                for (value, &item) in out
+                    .iter_mut()
+                    .zip(&self.items[range.clone()])
+                    .filter(|(value, _)| **value < 0.0)
+                {
+                    *value = source.pair(row, item)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn prefers_long_runs(&self) -> bool {
+        true
+    }
+}
