@@ -5,10 +5,10 @@ use pyo3::prelude::*;
 
 use super::call::Resources;
 use super::callables::CallableRule;
-use super::data::{Array, Data, Source};
+use super::data::{Array, Data, EntryArrays, Source};
 use crate::error::{Result, invalid};
 use crate::linkage::rule::{Merger, Thirds};
-use crate::linkage::{Job, Method, Options, Plan, Stop, Ties};
+use crate::linkage::{Connectivity, Job, Method, Options, Plan, Stop, Ties};
 
 /// Mirrors `hac_rs._methods.Method`.
 #[derive(FromPyObject)]
@@ -29,6 +29,8 @@ struct Settings<'py> {
     digits: Option<i32>,
     seed: u64,
     vectorized: bool,
+    connectivity: Option<EntryArrays<'py>>,
+    fill: Option<f64>,
 }
 
 fn with_plan<R>(
@@ -44,18 +46,23 @@ fn with_plan<R>(
         }
         None => Method::named(&method.name, &method.parameters)?,
     };
+    let source = data.source()?;
+    let entries = settings.connectivity.as_ref().map(EntryArrays::view);
     let options = Options {
+        connectivity: entries
+            .map(|entries| Connectivity { entries, parts: entries.parts(source.shape.len) }),
+        fill: settings.fill,
         algorithm: settings.algorithm.clone(),
         budget: resources.budget(data.copied_bytes),
         weights: settings.weights.as_deref(),
         stop: Stop { height: settings.stop_height, clusters: settings.stop_clusters },
+        seed: settings.seed,
         ties: match settings.ties.as_str() {
-            "random" => Ties::Random { seed: settings.seed },
+            "random" => Ties::Random,
             "merge" => Ties::Merge { digits: settings.digits },
             _ => Ties::First,
         },
     };
-    let source = data.source()?;
     let job = Job { shape: source.shape, method: &method, options: &options };
     work(&source, &job, Plan::new(&job)?).map_err(|error| data.explain(error))
 }
@@ -72,7 +79,9 @@ fn plan(
     })
 }
 
-type Built<'py> = (Bound<'py, PyArray2<f64>>, Option<Bound<'py, PyArray1<f64>>>);
+type PerMerge<'py> = Option<Bound<'py, PyArray1<f64>>>;
+/// The fields of `hac_rs._build.Built`.
+type Built<'py> = (Bound<'py, PyArray2<f64>>, PerMerge<'py>, PerMerge<'py>, Option<(usize, f64)>);
 
 #[pyfunction]
 fn cluster<'py>(
@@ -89,8 +98,9 @@ fn cluster<'py>(
         })
     })?;
     let rows = outcome.matrix.len() / 4;
-    let notes = (!outcome.notes.is_empty()).then(|| outcome.notes.into_pyarray(py));
-    Ok((outcome.matrix.into_pyarray(py).reshape([rows, 4])?, notes))
+    let per_merge = |values: Vec<f64>| (!values.is_empty()).then(|| values.into_pyarray(py));
+    let matrix = outcome.matrix.into_pyarray(py).reshape([rows, 4])?;
+    Ok((matrix, per_merge(outcome.notes), per_merge(outcome.ranges), outcome.unsplit))
 }
 
 /// A built-in recurrence on rows of the nine parameters.

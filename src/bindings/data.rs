@@ -7,8 +7,8 @@ use super::call::Resources;
 use super::callables::CallableMetric;
 use crate::error::{Error, Result, invalid};
 use crate::metric::{
-    Distances, Geometry, Given, Layout, Matrix, Metric, Name, Shape, Sparse, SparseMatrix, Values,
-    projection, tiles,
+    Distances, Entries, Geometry, Given, Layout, Listed, Matrix, Metric, Name, Shape, Sparse,
+    SparseMatrix, Values, projection, tiles,
 };
 use crate::runtime::Context;
 
@@ -50,6 +50,16 @@ impl Numbers<'_> {
     }
 }
 
+/// Mirrors `hac_rs._sparse.Entries`.
+#[derive(FromPyObject)]
+pub struct EntryArrays<'py>(Array<'py, u32>, Array<'py, u32>);
+
+impl EntryArrays<'_> {
+    pub fn view(&self) -> Entries<'_> {
+        Entries { rows: &self.0, columns: &self.1 }
+    }
+}
+
 /// Mirrors `hac_rs._metrics.Kernel`.
 #[derive(FromPyObject)]
 struct Kernel {
@@ -69,6 +79,7 @@ pub struct Data<'py> {
     values: Numbers<'py>,
     kernel: Kernel,
     pattern: Option<(Array<'py, i64>, Array<'py, u32>)>,
+    entries: Option<EntryArrays<'py>>,
     is_binary: bool,
     pub copied_bytes: f64,
     labels: Option<Bound<'py, PyAny>>,
@@ -80,6 +91,7 @@ pub enum Input<'a> {
     Given(Values<'a>, Layout),
     Dense(Matrix<'a>, Metric),
     Sparse(SparseMatrix<'a>, Name),
+    Listed(Entries<'a>, Values<'a>),
     Callable(&'a Py<PyAny>),
 }
 
@@ -99,6 +111,9 @@ impl Source<'_> {
             Input::Dense(matrix, metric) if as_scipy => metric.open(*matrix, ctx),
             Input::Dense(matrix, metric) => metric.open_fast(*matrix, ctx),
             Input::Sparse(matrix, name) => Ok(Box::new(Sparse::new(*matrix, *name, ctx)?)),
+            Input::Listed(entries, values) => {
+                Ok(Box::new(Listed::new(*entries, *values, len, ctx)?))
+            }
             Input::Callable(function) => Ok(Box::new(CallableMetric { function, len })),
         }
     }
@@ -119,7 +134,11 @@ impl Data<'_> {
             (_, Some(function)) => (Shape::callable(n, dim), Input::Callable(function)),
             ("sparse", _) if let Some((starts, columns)) = &self.pattern => {
                 let matrix = SparseMatrix { starts, columns, values, dim };
-                (matrix.shape(), Input::Sparse(matrix, metric()?.name))
+                let name = metric()?.name;
+                (matrix.shape(name), Input::Sparse(matrix, name))
+            }
+            ("pairs", _) if let Some(entries) = &self.entries => {
+                (Listed::shape(n, values.count()), Input::Listed(entries.view(), values))
             }
             ("points", _) => {
                 let metric = metric()?;

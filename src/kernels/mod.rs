@@ -5,6 +5,7 @@
 
 pub mod elementary;
 pub mod gather;
+pub mod ordered;
 pub mod panels;
 pub mod partition;
 pub mod products;

@@ -1,8 +1,9 @@
 //! What the caller asked for.
 
+use super::rule::Form;
 use super::{Kind, Method};
 use crate::error::{Result, invalid};
-use crate::metric::{Geometry, Shape, Storage};
+use crate::metric::{Entries, Geometry, Shape, Storage};
 use crate::runtime::memory::{Budget, format_count};
 
 /// Node ids must fit in 31 bits.
@@ -20,12 +21,17 @@ pub struct Stop {
 pub enum Ties {
     #[default]
     First,
-    Random {
-        seed: u64,
-    },
+    Random,
     Merge {
         digits: Option<i32>,
     },
+}
+
+/// The graph along whose edges clusters may merge.
+pub struct Connectivity<'a> {
+    pub entries: Entries<'a>,
+    /// The number of its connected parts.
+    pub parts: usize,
 }
 
 #[derive(Default)]
@@ -37,6 +43,11 @@ pub struct Options<'a> {
     pub weights: Option<&'a [f64]>,
     pub stop: Stop,
     pub ties: Ties,
+    /// For random ties and for k-means.
+    pub seed: u64,
+    pub connectivity: Option<Connectivity<'a>>,
+    /// The distance of the pairs that a list leaves out.
+    pub fill: Option<f64>,
 }
 
 pub struct Job<'a> {
@@ -56,7 +67,41 @@ impl Job<'_> {
                 format_count(MOST_POINTS)
             ));
         }
+        let is_listed = matches!(shape.storage, Storage::Listed { .. });
+        if is_listed && !matches!(method.form(), Some(Form::Smallest | Form::Largest | Form::Mean))
+        {
+            return invalid(format!(
+                "{name} needs every distance. A sparse list of pairs takes single, complete or average."
+            ));
+        }
+        if is_listed && (options.connectivity.is_some() || options.ties != Ties::First) {
+            return invalid("a sparse list of pairs takes neither connectivity nor ties.");
+        }
+        if options.fill.is_some() && !is_listed {
+            return invalid(
+                "fill has a meaning only for a sparse matrix with metric=\"precomputed\".",
+            );
+        }
+        let is_defined_by_members =
+            !matches!(method.form(), None | Some(Form::PowerMean(_) | Form::RecurrenceOnly));
+        if options.connectivity.is_some()
+            && (!is_defined_by_members || matches!(options.ties, Ties::Merge { .. }))
+        {
+            return invalid(format!(
+                "connectivity serves SciPy's seven methods, the variance rules and energy, without \
+                 ties=\"merge\"; it cannot serve {name} with these options."
+            ));
+        }
+        if matches!(method.kind, Kind::Model(_) | Kind::Kmeans)
+            && shape.geometry != Geometry::Euclidean
+        {
+            return invalid(format!(
+                "{name} needs dense Euclidean points, and takes no distances or other metric."
+            ));
+        }
+        let is_sparse_euclidean = shape.storage == Storage::Sparse { is_euclidean: true };
         if method.needs_euclidean()
+            && !is_sparse_euclidean
             && shape.storage != Storage::Given
             && shape.geometry != Geometry::Euclidean
         {
@@ -67,6 +112,11 @@ impl Job<'_> {
         }
         if options.weights.is_some() && !method.takes_weights() {
             return invalid(format!("mass has no meaning for {name}, so it takes no weights."));
+        }
+        if matches!(options.ties, Ties::Merge { .. }) && !method.has_multiway_form() {
+            return invalid(format!(
+                "{name} has no form for more than two clusters at once, so it cannot take ties=\"merge\"."
+            ));
         }
         if let Some(clusters) = options.stop.clusters.filter(|&clusters| clusters > shape.len) {
             return invalid(format!(
@@ -86,6 +136,7 @@ impl Job<'_> {
             && options.weights.is_none()
             && options.stop == Stop::default()
             && options.ties == Ties::First
+            && options.connectivity.is_none()
     }
 
     pub fn is_reducible(&self) -> bool {

@@ -3,11 +3,18 @@
 use super::rule::formulas::{Centroid, Largest, Mean, Median, RootWard, Smallest, Weighted};
 use super::rule::formulas::{Energy, Flexible, PowerMean};
 use super::rule::formulas::{IncreaseVariance, JoinInertia, JoinVariance, Ward};
-use super::rule::{Linkage, Rule, Units};
+use super::rule::{Form, Linkage, Rule, SetRule, Units};
+use super::store::affinity::graph::{Descriptor, GraphRule};
+use super::store::affinity::models::Model;
 use crate::error::{Result, invalid};
 
 pub enum Kind {
     Recurrence(Linkage),
+    Set(SetRule),
+    Graph(GraphRule),
+    Model(Model),
+    Diana,
+    Kmeans,
     Clink { farthest_first: bool },
 }
 
@@ -22,6 +29,10 @@ fn recurrence(rule: impl Rule + 'static, units: Units) -> Kind {
 
 fn as_in_scipy(rule: impl Rule + 'static) -> Kind {
     Kind::Recurrence(Linkage { rule: Box::new(rule), units: Units::Index, follows_scipy: true })
+}
+
+fn graph(descriptor: Descriptor, neighbours: f64, scale: f64) -> Kind {
+    Kind::Graph(GraphRule { descriptor, neighbours: neighbours as usize, scale })
 }
 
 impl Method {
@@ -53,6 +64,22 @@ impl Method {
             ("Versatile", [f64::INFINITY]) => recurrence(Largest, Units::Index),
             ("Versatile", [1.0]) => recurrence(Mean, Units::Index),
             ("Versatile", &[p]) => recurrence(PowerMean(p), Units::Index),
+            ("hausdorff", []) => Kind::Set(SetRule::Hausdorff),
+            ("minimax", []) => Kind::Set(SetRule::Minimax),
+            ("medoid", []) => Kind::Set(SetRule::Medoid),
+            ("minimum_sum", []) => Kind::Set(SetRule::MinimumSum),
+            ("minimum_sum_increase", []) => Kind::Set(SetRule::MinimumSumIncrease),
+            ("GraphDegree", &[count, scale]) => graph(Descriptor::Degree, count, scale),
+            ("PathIntegral", &[count, scale, z]) => {
+                graph(Descriptor::PathIntegral { z }, count, scale)
+            }
+            ("Zeta", &[count, scale, z]) => graph(Descriptor::Zeta { z }, count, scale),
+            ("CodingLength", &[epsilon]) => Kind::Model(Model::CodingLength { epsilon }),
+            ("SameDistribution", start) => Kind::Model(Model::SameDistribution {
+                start: start.first().map(|&start| start as usize),
+            }),
+            ("diana", []) => Kind::Diana,
+            ("bisecting_kmeans", []) => Kind::Kmeans,
             ("clink", &[farthest]) => Kind::Clink { farthest_first: farthest != 0.0 },
             _ => return invalid(format!("unknown method {name:?}.")),
         };
@@ -71,11 +98,27 @@ impl Method {
         }
     }
 
+    pub fn form(&self) -> Option<Form> {
+        self.linkage().map(|linkage| linkage.rule.traits().form)
+    }
+
     pub(super) fn needs_euclidean(&self) -> bool {
         self.linkage().is_some_and(|linkage| linkage.rule.traits().needs_euclidean)
     }
 
     pub(super) fn takes_weights(&self) -> bool {
-        self.linkage().is_some_and(|linkage| linkage.rule.traits().form.has_mass())
+        match &self.kind {
+            Kind::Recurrence(linkage) => linkage.rule.traits().form.has_mass(),
+            Kind::Set(rule) => rule.sums(),
+            _ => false,
+        }
+    }
+
+    pub(super) fn has_multiway_form(&self) -> bool {
+        match &self.kind {
+            Kind::Recurrence(linkage) => linkage.rule.traits().form != Form::RecurrenceOnly,
+            Kind::Set(rule) => *rule != SetRule::Medoid,
+            _ => false,
+        }
     }
 }

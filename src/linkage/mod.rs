@@ -1,15 +1,17 @@
 //! From a job to a tree: `plan` picks a route, and the route runs an engine over a store.
 
+mod divisive;
 mod engine;
 mod job;
 mod method;
+pub mod neighbours;
 mod plan;
 mod route;
 pub mod rule;
 mod sink;
 mod store;
 
-pub use job::{Job, Options, Stop, Ties};
+pub use job::{Connectivity, Job, Options, Stop, Ties};
 pub use method::{Kind, Method};
 pub use plan::Plan;
 pub use sink::Outcome;

@@ -1,6 +1,6 @@
 //! Input, method and budget in; algorithm and peak bytes out.
 
-use super::route::{Estimate, ROUTES, Route, Run};
+use super::route::{Estimate, Route, Run, routes};
 use super::sink::{FINISHING_BYTES, Outcome, RUNNING_BYTES, Sink};
 use super::{Job, Options};
 use crate::error::{Error, Result, invalid};
@@ -34,7 +34,7 @@ fn candidates(job: &Job) -> Vec<(&'static Route, Estimate)> {
             (route.estimate)(job).filter(|estimate| estimate.follows_scipy || !must_match)?;
         Some((route, Estimate { bytes: whole_call(estimate.bytes), ..estimate }))
     };
-    ROUTES.iter().filter(is_allowed).filter_map(estimate).collect()
+    routes(job).iter().filter(is_allowed).filter_map(estimate).collect()
 }
 
 impl Plan {
@@ -85,7 +85,7 @@ impl Plan {
 fn unserved<T>(job: &Job) -> Result<T> {
     let serves = |route: &&Route| (route.estimate)(job).is_some();
     let mut able: Vec<_> =
-        ROUTES.iter().filter(serves).map(|route| format!("{:?}", route.algorithm)).collect();
+        routes(job).iter().filter(serves).map(|route| format!("{:?}", route.algorithm)).collect();
     able.sort();
     able.dedup();
     let name = &job.method.name;

@@ -5,27 +5,35 @@ use super::{Slot, Stop};
 use crate::dendrogram::{Merge, to_matrix};
 use crate::error::{Result, invalid};
 use crate::runtime::Context;
+use crate::structures::UnionFind;
 use crate::structures::sort::{float_key, sort_by_key};
 
 /// What the sink holds for each point while engines run, and at its peak once they are done.
 pub const RUNNING_BYTES: f64 = 16.0;
 pub const FINISHING_BYTES: f64 = 66.0;
 
+#[derive(Default)]
 pub struct Outcome {
     /// SciPy's linkage matrix, row by row.
     pub matrix: Vec<f64>,
-    /// One value per merge (a prototype, a score or a range), or none at all.
+    /// A prototype or a score for each merge, or none at all.
     pub notes: Vec<f64>,
+    /// Under multiway ties, each node's range, and NaN for the merges inside a node.
+    pub ranges: Vec<f64>,
+    /// If a top-down method left clusters unsplit: how many there were, and the highest.
+    pub unsplit: Option<(usize, f64)>,
 }
 
 pub struct Sink<'a> {
     len: usize,
     stop: Stop,
     merges: Vec<Merge>,
-    notes: Vec<f64>,
+    outcome: Outcome,
     /// The leaf in each slot, if slots are not leaves.
     leaves: Option<Vec<Slot>>,
     needs_sorting: bool,
+    /// A merge's height is its number, counted from 1.
+    uses_ranks: bool,
     ceiling: f64,
     next_ceiling_update: usize,
     ctx: &'a Context<'a>,
@@ -38,9 +46,10 @@ impl<'a> Sink<'a> {
             len,
             stop,
             merges: Vec::with_capacity(len - 1),
-            notes: Vec::new(),
+            outcome: Outcome::default(),
             leaves: None,
             needs_sorting: false,
+            uses_ranks: false,
             ceiling: stop.height.unwrap_or(f64::INFINITY),
             next_ceiling_update: stop.clusters.map_or(usize::MAX, |clusters| len - clusters),
             ctx,
@@ -58,12 +67,23 @@ impl<'a> Sink<'a> {
         self.leaves.as_ref().map_or(slot, |leaves| leaves[slot as usize])
     }
 
+    /// For methods whose own values are no heights. Those go in the notes.
+    pub fn use_ranks(&mut self) {
+        self.uses_ranks = true;
+    }
+
+    #[inline]
+    fn reported(&self, height: f64) -> f64 {
+        if self.uses_ranks { (self.merges.len() + 1) as f64 } else { height }
+    }
+
     fn merges_to_keep(&self) -> usize {
         self.len - self.stop.clusters.unwrap_or(1)
     }
 
     /// Whether the next merge of an engine that works in order, at this height, is to be made.
     pub fn wants(&self, height: f64) -> bool {
+        let height = self.reported(height);
         self.merges.len() < self.merges_to_keep() && (height <= self.ceiling || height.is_nan())
     }
 
@@ -84,6 +104,7 @@ impl<'a> Sink<'a> {
     /// Records the next merge, between the clusters that hold leaves `a` and `b`.
     #[inline]
     pub fn push(&mut self, a: Slot, b: Slot, height: f64) -> Result<()> {
+        let height = self.reported(height);
         if !height.is_finite() {
             let (size, way) = if height.is_nan() { ("small", "up") } else { ("large", "down") };
             return invalid(format!("a height is too {size} for float64. Scale the data {way}."));
@@ -111,8 +132,38 @@ impl<'a> Sink<'a> {
 
     /// Attaches a value to the latest merge. Merges must come in order.
     pub fn note(&mut self, note: f64) {
-        self.notes.resize(self.merges.len() - 1, f64::NAN);
-        self.notes.push(note);
+        self.outcome.notes.resize(self.merges.len() - 1, f64::NAN);
+        self.outcome.notes.push(note);
+    }
+
+    /// Attaches a value to each merge from number `first` on.
+    pub fn note_since(&mut self, first: usize, note: f64) {
+        self.outcome.notes.resize(first, f64::NAN);
+        self.outcome.notes.resize(self.merges.len(), note);
+    }
+
+    /// Merges the clusters that are left, which are all this far apart.
+    pub fn join_the_rest(&mut self, height: f64) -> Result<()> {
+        let mut sets = UnionFind::new(self.len);
+        self.merges.iter().for_each(|merge| _ = sets.union(merge.a, merge.b));
+        for leaf in 1..self.len as Slot {
+            if self.wants(height) && sets.union(0, leaf) {
+                self.push(0, leaf, height)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the latest merge the top of a multiway node, which `grows` from the merge before.
+    pub fn extend_node(&mut self, grows: bool, range: f64) {
+        if let Some(inner) = self.outcome.ranges.last_mut().filter(|_| grows) {
+            *inner = f64::NAN;
+        }
+        self.outcome.ranges.push(range);
+    }
+
+    pub fn leave_unsplit(&mut self, clusters: usize, height: f64) {
+        self.outcome.unsplit = (height > 0.0).then_some((clusters, height));
     }
 
     pub fn finish(mut self) -> Result<Outcome> {
@@ -123,9 +174,12 @@ impl<'a> Sink<'a> {
             let kept = self.merges.partition_point(|merge| merge.height <= ceiling);
             self.merges.truncate(kept.min(self.merges_to_keep()));
         }
-        if !self.notes.is_empty() {
-            self.notes.resize(self.len - 1, f64::NAN);
+        if self.uses_ranks || !self.outcome.notes.is_empty() {
+            self.outcome.notes.resize(self.len - 1, f64::NAN);
         }
-        Ok(Outcome { matrix: to_matrix(self.len, &self.merges, self.ctx)?, notes: self.notes })
+        if !self.outcome.ranges.is_empty() {
+            self.outcome.ranges.resize(self.len - 1, 0.0);
+        }
+        Ok(Outcome { matrix: to_matrix(self.len, &self.merges, self.ctx)?, ..self.outcome })
     }
 }

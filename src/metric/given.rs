@@ -9,7 +9,7 @@ use crate::kernels::gather::gather;
 use crate::runtime::{Context, spans};
 
 /// Flaws up to this share of the largest distance are round-off.
-const ROUND_OFF: f64 = 1e-5;
+pub const ROUND_OFF: f64 = 1e-5;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Layout {

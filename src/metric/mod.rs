@@ -7,6 +7,7 @@ mod folds;
 mod given;
 mod gram;
 mod haversine;
+mod listed;
 mod matrix;
 mod named;
 mod points;
@@ -24,12 +25,15 @@ pub use matrix::{Matrix, Values};
 pub use named::{Geometry, Metric, Name};
 pub use points::{Points, SQUARING_EXPONENT, TOO_WIDE, power_of_two_scale, underflows};
 
+pub use listed::{Entries, Listed};
 pub use screen::{Screen, ScreenRows};
 pub use space::Space;
 pub use sparse::{Sparse, SparseMatrix};
-pub use views::{Reordered, Streamed};
+pub use views::{Powered, Reordered, Streamed};
 
+use crate::dendrogram::Merge;
 use crate::error::Result;
+use crate::runtime::Context;
 
 /// Finite, non-negative, exactly symmetric distances between `len` items.
 pub trait Distances: Sync {
@@ -50,6 +54,11 @@ pub trait Distances: Sync {
 
     /// The coordinates, where the metric has a [`Geometry`] other than `Opaque`.
     fn points(&self) -> Option<&Points<'_>> {
+        None
+    }
+
+    /// The known pairs, where the others are unknown.
+    fn listed(&self) -> Option<&[Merge]> {
         None
     }
 
@@ -77,7 +86,13 @@ pub trait Packed: Send + Sync {
 pub enum Storage {
     Given,
     Dense,
-    Sparse,
+    Sparse {
+        is_euclidean: bool,
+    },
+    /// Only so many distances are known.
+    Listed {
+        entries: usize,
+    },
     /// Only the caller's function knows the distances. It runs on one thread.
     Callable,
 }
@@ -124,6 +139,19 @@ impl Shape {
     /// Whether helper threads may ask for distances.
     pub fn is_shareable(&self) -> bool {
         self.storage != Storage::Callable
+    }
+
+    /// Whether computing this many distances takes long enough to wake another thread for.
+    pub fn is_worth_sharing(&self, distances: usize) -> bool {
+        self.is_shareable() && distances as f64 * self.pair_seconds > 150e-6
+    }
+
+    /// How many pieces to cut one row into, when the threads are awake from the row before.
+    pub fn pieces_for_a_row(&self, columns: usize, ctx: &Context) -> usize {
+        match (columns as f64 * self.pair_seconds / 1.5e-6) as usize {
+            pairs if pairs > 0 && self.is_shareable() => (2 * pairs).min(4 * ctx.threads()),
+            _ => 1,
+        }
     }
 
     pub fn pairs(&self) -> f64 {

@@ -6,7 +6,7 @@ use super::Matrix;
 use crate::error::{Place, Result};
 use crate::kernels::scan::Extent;
 use crate::kernels::{sum_of, vectorized};
-use crate::runtime::{Context, spans};
+use crate::runtime::{Context, spans, take_front};
 
 /// Squares of values near this power of two leave room for sums over any dimension and mass, and
 /// keep the squares of far smaller values from underflow.
@@ -117,6 +117,25 @@ impl<'a> Points<'a> {
 
     pub fn dim(&self) -> usize {
         if matches!(self.transform, Transform::Sphere) { 3 } else { self.matrix.dim }
+    }
+
+    /// Writes each coordinate of all the points to the front of its column.
+    pub fn read_columns(&self, mut columns: Vec<&mut [f64]>, ctx: &Context) -> Result<()> {
+        let blocks = spans(0..self.count(), self.matrix.rows_per_task().max(64));
+        ctx.each(
+            blocks.map(|rows| (take_front(&mut columns, rows.len()), rows)),
+            |(mut columns, rows)| {
+                let mut point = vec![0.0; self.dim()];
+                for (offset, row) in rows.enumerate() {
+                    self.read(row, &mut point);
+                    columns
+                        .iter_mut()
+                        .zip(&point)
+                        .for_each(|(column, &value)| column[offset] = value);
+                }
+                Ok(())
+            },
+        )
     }
 
     /// Calls `work` with two points, in scratch space.

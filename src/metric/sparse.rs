@@ -31,12 +31,12 @@ impl SparseMatrix<'_> {
         self.starts[row] as usize..self.starts[row + 1] as usize
     }
 
-    pub fn shape(&self) -> Shape {
+    pub fn shape(&self, name: Name) -> Shape {
         let per_row = self.columns.len() as f64 / self.rows() as f64;
         Shape {
             len: self.rows(),
             dim: self.dim,
-            storage: Storage::Sparse,
+            storage: Storage::Sparse { is_euclidean: name == Name::Euclidean },
             geometry: Geometry::Opaque,
             pair_seconds: 1.7e-9 + 0.08e-9 * per_row,
             own_bytes: 24.0,

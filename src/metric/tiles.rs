@@ -40,10 +40,6 @@ pub fn sweep(
     Ok(())
 }
 
-fn is_worth_sharing(shape: &Shape) -> bool {
-    shape.is_shareable() && shape.pairs() * shape.pair_seconds > 150e-6
-}
-
 /// Blocks of rows for a pass over the upper triangle: one block if threads would not pay.
 pub fn row_blocks(shape: &Shape) -> Vec<Vec<Range<usize>>> {
     // A block's own triangle is computed twice, which matters where it is most of the work.
@@ -52,7 +48,7 @@ pub fn row_blocks(shape: &Shape) -> Vec<Vec<Range<usize>>> {
         _ => (shape.len / 64 * 4).clamp(4, ROWS),
     };
     let blocks = spans(0..shape.len, rows);
-    if !is_worth_sharing(shape) {
+    if !shape.is_worth_sharing(shape.pairs() as usize) {
         vec![blocks.collect()]
     } else {
         blocks.map(|block| vec![block]).collect()
@@ -103,7 +99,7 @@ pub fn square(source: &dyn Distances, shape: &Shape, ctx: &Context) -> Result<Al
     let (len, stride, packed) = (shape.len, square_stride(shape.len), source.pack_all());
     let mut values = Aligned::zeroed(len * stride)?;
     let items: Vec<u32> = (0..len as u32).collect();
-    let per_task = if is_worth_sharing(shape) { BAND } else { len };
+    let per_task = if shape.is_worth_sharing(shape.pairs() as usize) { BAND } else { len };
     ctx.each(values.chunks_mut(per_task * stride).zip(items.chunks(per_task)), |(out, rows)| {
         out.chunks_mut(BAND * stride).zip(rows.chunks(BAND)).try_for_each(|(out, rows)| {
             sweep(&*packed, rows, rows[0] as usize..len, ctx, |k, first, run| {

@@ -82,3 +82,48 @@ impl Packed for Streamed<'_> {
         Ok(())
     }
 }
+
+/// The source's distances times `scale`, to a power.
+pub struct Powered<'a> {
+    pub source: &'a dyn Distances,
+    pub scale: f64,
+    pub exponent: f64,
+}
+
+impl Powered<'_> {
+    fn raise(&self, distance: f64) -> f64 {
+        let scaled = distance * self.scale;
+        if self.exponent == 2.0 { scaled * scaled } else { scaled.powf(self.exponent) }
+    }
+}
+
+impl Distances for Powered<'_> {
+    fn len(&self) -> usize {
+        self.source.len()
+    }
+
+    fn bound(&self) -> f64 {
+        self.raise(self.source.bound())
+    }
+
+    fn pair(&self, a: u32, b: u32) -> Result<f64> {
+        self.source.pair(a, b).map(|distance| self.raise(distance))
+    }
+
+    fn pack(&self, items: &[u32]) -> Box<dyn Packed + '_> {
+        Box::new(PoweredColumns { view: self, packed: self.source.pack(items) })
+    }
+}
+
+struct PoweredColumns<'a> {
+    view: &'a Powered<'a>,
+    packed: Box<dyn Packed + 'a>,
+}
+
+impl Packed for PoweredColumns<'_> {
+    fn fill(&self, rows: &[u32], columns: Range<usize>, out: &mut [f64]) -> Result<()> {
+        self.packed.fill(rows, columns, out)?;
+        out.iter_mut().for_each(|value| *value = self.view.raise(*value));
+        Ok(())
+    }
+}

@@ -41,6 +41,11 @@ pub fn spans(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usi
     range.step_by(size).map(move |start| start..end.min(start.saturating_add(size)))
 }
 
+/// Cuts the first `len` values off each column, as one item for [`Context::map`].
+pub fn take_front<'a>(columns: &mut [&'a mut [f64]], len: usize) -> Vec<&'a mut [f64]> {
+    columns.iter_mut().map(|column| column.split_off_mut(..len).unwrap_or_default()).collect()
+}
+
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -128,9 +133,19 @@ impl<'a> Context<'a> {
         items: impl IntoIterator<Item = T>,
         work: impl Fn(T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
+        self.map_if(true, items, work)
+    }
+
+    /// [`Context::map`] if `is_shared`; otherwise all the items run on this thread.
+    pub fn map_if<T: Send, R: Send>(
+        &self,
+        is_shared: bool,
+        items: impl IntoIterator<Item = T>,
+        work: impl Fn(T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
         let mut items = items.into_iter().peekable();
         let Some(first) = items.next() else { return Ok(Vec::new()) };
-        let is_shared = items.peek().is_some() && self.threads() > 1;
+        let is_shared = is_shared && items.peek().is_some() && self.threads() > 1;
         let items = std::iter::once(first).chain(items);
         let Some(mut team) = is_shared.then(|| self.team.try_lock().ok()).flatten() else {
             let checked = |(index, item)| {
@@ -164,10 +179,7 @@ impl<'a> Context<'a> {
         items: impl IntoIterator<Item = T>,
         work: impl Fn(T) -> Result<()> + Sync,
     ) -> Result<()> {
-        if is_shared {
-            return self.each(items, work);
-        }
-        items.into_iter().try_for_each(|item| self.check().and_then(|()| work(item)))
+        self.map_if(is_shared, items, work).map(drop)
     }
 
     fn share(

@@ -6,4 +6,4 @@ mod context;
 pub mod memory;
 mod team;
 
-pub use context::{Context, Observer, spans};
+pub use context::{Context, Observer, spans, take_front};

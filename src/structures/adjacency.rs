@@ -1,5 +1,8 @@
 //! A list of items for each node, in one allocation.
 
+use crate::error::Result;
+use crate::runtime::Context;
+
 pub struct Adjacency<T> {
     starts: Vec<usize>,
     items: Vec<T>,
@@ -19,6 +22,34 @@ impl<T: Copy + Default> Adjacency<T> {
         });
         starts.pop();
         Self { starts, items }
+    }
+
+    /// Sorts each node's items by `key`, and folds those with equal keys into the first.
+    pub fn combine(
+        &mut self,
+        key: impl Fn(&T) -> u32,
+        fold: impl Fn(&mut T, T),
+        ctx: &Context,
+    ) -> Result<()> {
+        let (mut read, mut written) = (0, 0);
+        for node in 1..self.starts.len() {
+            ctx.check_at(node, 256)?;
+            let (first, end) = (written, self.starts[node]);
+            self.items[read..end].sort_unstable_by_key(&key);
+            for index in std::mem::replace(&mut read, end)..end {
+                let item = self.items[index];
+                if written > first && key(&self.items[written - 1]) == key(&item) {
+                    fold(&mut self.items[written - 1], item);
+                } else {
+                    self.items[written] = item;
+                    written += 1;
+                }
+            }
+            self.starts[node] = written;
+        }
+        self.items.truncate(written);
+        self.items.shrink_to_fit();
+        Ok(())
     }
 
     #[inline]

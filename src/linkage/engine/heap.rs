@@ -68,7 +68,7 @@ impl<S: HeapStore> Search<'_, S> {
         let Some(growth) = searches.checked_sub(PLAIN_SEARCHES + 1) else {
             return self.store.nearest_owned(owner, ctx);
         };
-        let Some(mut pairs) = self.store.owned(owner, ctx)? else {
+        let Some(mut pairs) = self.store.owned(owner, f64::INFINITY, ctx)? else {
             return self.store.nearest_owned(owner, ctx);
         };
         let order = |a: &Neighbour, b: &Neighbour| b.partial_cmp(a).unwrap_or(Ordering::Equal);

@@ -16,8 +16,6 @@ use crate::structures::Adjacency;
 use crate::structures::sort::{float_key, key_float};
 
 pub const BYTES_PER_POINT: f64 = 40.0;
-/// A step shorter than this is not shared among threads.
-const SHARED_SECONDS: f64 = 1.5e-6;
 
 pub fn over_all_pairs(
     source: &dyn Distances,
@@ -48,10 +46,7 @@ pub fn traverse<const FARTHEST: bool>(
         let mut packed = source.pack(&outside);
         let mut ranks: Vec<f64> = outside.iter().map(|&point| point.into()).collect();
         let len = outside.len();
-        let pieces = (len as f64 * shape.pair_seconds / SHARED_SECONDS) as usize * 2;
-        let pieces =
-            if pieces == 0 || !shape.is_shareable() { 1 } else { pieces.min(4 * ctx.threads()) };
-        let size = len.div_ceil(pieces).next_multiple_of(16);
+        let size = len.div_ceil(shape.pieces_for_a_row(len, ctx)).next_multiple_of(16);
         for step in 0..(len / 8).max(64).min(len) {
             let pieces = reach.chunks_mut(size).zip(row.chunks_mut(size)).zip((0..).step_by(size));
             let nearest = ctx.map(pieces, |((reach, row), first)| {

@@ -1,21 +1,37 @@
 //! The ways to a tree. A route pairs an engine with a store, and says which jobs it serves and
 //! at what cost. The costs are fitted to measurements on two cores; only their ratios matter.
 
+mod divisive;
 mod finish;
+mod graphs;
 mod pointers;
 mod rows;
 mod spanning;
 mod spatial;
+mod tables;
 mod tiled;
 
-use super::rule::{Form, Heights, Linkage, Units};
+use super::engine::{heap, random};
+use super::rule::{Form, Heights, Linkage};
 use super::sink::Sink;
+use super::store::HeapStore;
 use super::{Job, Ties};
 use crate::error::{Result, invalid};
-use crate::metric::{Distances, Geometry, Points};
+use crate::metric::{Distances, Geometry, Given, Points, Shape, Storage, tiles};
 use crate::runtime::Context;
 
-pub static ROUTES: &[Route] = &[
+pub use spatial::search_seconds;
+
+/// The routes for the job's kind of input.
+pub fn routes(job: &Job) -> &'static [Route] {
+    match job.shape.storage {
+        Storage::Listed { .. } => &[graphs::KRUSKAL, graphs::LISTED],
+        _ if job.options.connectivity.is_some() => &[graphs::CONSTRAINED],
+        _ => OVER_ALL_PAIRS,
+    }
+}
+
+static OVER_ALL_PAIRS: &[Route] = &[
     spanning::PRIM,
     spanning::FILTER,
     rows::CHAIN,
@@ -26,6 +42,12 @@ pub static ROUTES: &[Route] = &[
     tiled::POOLED,
     tiled::SCREENED_SINGLE,
     tiled::SINGLE,
+    tables::SETS,
+    tables::MULTIWAY,
+    divisive::DIANA,
+    divisive::KMEANS,
+    graphs::GRAPH,
+    graphs::MODEL,
     pointers::SLINK,
     pointers::CLINK,
 ];
@@ -65,9 +87,7 @@ impl Run<'_> {
         if self.job.shape.geometry == Geometry::SquaredEuclidean {
             return Ok(Heights::times(unit));
         }
-        let units =
-            if linkage.rule.traits().degree == Some(1.0) { Units::Root } else { linkage.units };
-        Ok(Heights::new(units, 2.0, 1.0 / unit, self.job.total_mass()))
+        Ok(Heights::new(linkage.units_at(2.0), 2.0, 1.0 / unit, self.job.total_mass()))
     }
 
     fn linkage(&self) -> Result<&Linkage> {
@@ -77,6 +97,43 @@ impl Run<'_> {
 
 /// The form of the job's rule, if any closest pair may merge at each step.
 fn free_form(job: &Job) -> Option<Form> {
-    let linkage = job.method.linkage().filter(|_| job.options.ties == Ties::First)?;
-    Some(linkage.rule.traits().form)
+    job.method.form().filter(|_| job.options.ties == Ties::First)
+}
+
+/// Makes the merges in order, one at a time.
+fn in_order(
+    run: &Run,
+    store: &mut impl HeapStore,
+    heights: Heights,
+    sink: &mut Sink,
+) -> Result<()> {
+    match run.job.options.ties {
+        Ties::Random => random::run(store, run.job.options.seed, heights, sink, run.ctx),
+        _ => heap::run(store, heights, sink, run.ctx),
+    }
+}
+
+/// What it takes to compute all the distances first, or 0 where that gains nothing. One row at a
+/// time reads every point for each row, which costs more than the arithmetic in many dimensions.
+fn matrix_bytes(shape: &Shape) -> f64 {
+    if shape.storage != Storage::Given && shape.pair_seconds > 1.6e-9 {
+        8.0 * shape.pairs()
+    } else {
+        0.0
+    }
+}
+
+/// Runs `work` on that matrix if the plan has room for it, and else on the source itself.
+fn with_matrix(run: &Run, work: impl FnOnce(&dyn Distances, Shape) -> Result<()>) -> Result<()> {
+    let (source, shape) = (run.source, run.job.shape);
+    if matrix_bytes(&shape) == 0.0 || run.spare_bytes < matrix_bytes(&shape) {
+        return work(source, shape);
+    }
+    let matrix = tiles::condensed(&*source.pack_all(), &shape, run.ctx, &drop)?;
+    let bound = if shape.storage == Storage::Callable {
+        matrix.iter().copied().fold(0.0, f64::max)
+    } else {
+        source.bound()
+    };
+    work(&Given::trusted(&matrix, shape.len, bound), Shape::given(shape.len))
 }

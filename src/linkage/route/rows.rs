@@ -1,14 +1,14 @@
 //! The chain and the heap over the row store.
 
-use super::{Estimate, Route, Run, free_form};
+use super::{Estimate, Route, Run, free_form, in_order, matrix_bytes, with_matrix};
 use crate::error::Result;
-use crate::linkage::Job;
 use crate::linkage::engine::{chain, heap};
 use crate::linkage::rule::{Form, Heights};
 use crate::linkage::store::Start;
 use crate::linkage::store::rows::Rows;
 use crate::linkage::store::square::Square;
-use crate::metric::{Distances, Given, Shape, Storage, tiles};
+use crate::linkage::{Job, Ties};
+use crate::metric::{Distances, Storage};
 
 /// Up to here a square matrix is faster, and the row store's slack has room for it.
 const SQUARE_POINTS: usize = 400;
@@ -36,7 +36,7 @@ pub const CHAIN: Route = Route {
 pub const HEAP: Route = Route {
     algorithm: "heap",
     estimate: |job| {
-        job.method.linkage()?;
+        job.method.linkage().filter(|_| !matches!(job.options.ties, Ties::Merge { .. }))?;
         let rows = estimate(job);
         Some(Estimate {
             seconds: 1.3 * rows.seconds,
@@ -44,14 +44,8 @@ pub const HEAP: Route = Route {
             ..rows
         })
     },
-    run: |run, sink| with_rows(run, |rows, heights| heap::run(rows, heights, sink, run.ctx)),
+    run: |run, sink| with_rows(run, |rows, heights| in_order(run, rows, heights, sink)),
 };
-
-/// Whether to compute all the distances first. One row at a time reads every point for each row,
-/// which costs more than the arithmetic once the points outgrow the cache.
-fn prefers_matrix(shape: &Shape) -> bool {
-    shape.storage != Storage::Given && (shape.pair_seconds > 1.6e-9)
-}
 
 fn estimate(job: &Job) -> Estimate {
     let shape = &job.shape;
@@ -59,7 +53,7 @@ fn estimate(job: &Job) -> Estimate {
     Estimate {
         seconds: shape.pairs() * (1.3e-9 + own_seconds),
         bytes: Rows::bytes(shape.len) + shape.bytes_when_packed(),
-        spare_bytes: if prefers_matrix(shape) { 8.0 * shape.pairs() } else { 0.0 },
+        spare_bytes: matrix_bytes(shape),
         follows_scipy: false,
     }
 }
@@ -75,17 +69,8 @@ pub fn start<'a>(run: &'a Run, source: &dyn Distances) -> Result<(Start<'a>, Hei
 }
 
 fn with_rows(run: &Run, engine: impl FnOnce(&mut Rows, Heights) -> Result<()>) -> Result<()> {
-    let (matrix, given);
-    let (mut source, mut shape) = (run.source, run.job.shape);
-    if prefers_matrix(&shape) && run.spare_bytes >= 8.0 * shape.pairs() {
-        matrix = tiles::condensed(&*source.pack_all(), &shape, run.ctx, &drop)?;
-        let bound = match shape.storage {
-            Storage::Callable => matrix.iter().copied().fold(0.0, f64::max),
-            _ => source.bound(),
-        };
-        given = Given::trusted(&matrix, shape.len, bound);
-        (source, shape) = (&given, Shape::given(shape.len));
-    }
-    let (start, heights) = start(run, source)?;
-    engine(&mut Rows::new(source, &shape, start)?, heights)
+    with_matrix(run, |source, shape| {
+        let (start, heights) = start(run, source)?;
+        engine(&mut Rows::new(source, &shape, start)?, heights)
+    })
 }

@@ -3,9 +3,11 @@
 mod centres;
 pub mod formulas;
 mod heights;
+mod sets;
 
 pub use centres::{Bulk, Centres};
 pub use heights::{Heights, Units};
+pub use sets::SetRule;
 
 use crate::error::Result;
 use crate::kernels::vectorized;
@@ -155,4 +157,11 @@ pub struct Linkage {
     pub units: Units,
     /// The rule rounds as SciPy's does.
     pub follows_scipy: bool,
+}
+
+impl Linkage {
+    /// The units for a store that holds indices of this degree, whatever the rule's own is.
+    pub fn units_at(&self, degree: f64) -> Units {
+        if self.rule.traits().degree == Some(degree / 2.0) { Units::Root } else { self.units }
+    }
 }

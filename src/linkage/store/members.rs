@@ -1,4 +1,4 @@
-//! Clusters as lists of points, and the linkages that are a mean or a maximum over their pairs.
+//! Clusters as lists of points, and the linkages that are a mean or an extreme over their pairs.
 
 use std::ops::Range;
 
@@ -40,7 +40,7 @@ impl Members {
     }
 }
 
-/// Complete, average or weighted linkage, straight from the points.
+/// Single, complete, average or weighted linkage, straight from the points.
 pub struct Groups<'a> {
     pub source: &'a dyn Distances,
     pub shape: Shape,
@@ -83,29 +83,35 @@ impl<'a> Groups<'a> {
         self.totals[slot as usize]
     }
 
-    /// Returns what the shares of the members of `kept` are multiplied by.
-    pub fn merge(&mut self, kept: Slot, gone: Slot) -> f64 {
+    /// Returns the shares of the two in the merged cluster.
+    pub fn merge(&mut self, kept: Slot, gone: Slot) -> [f64; 2] {
         self.members.merge(kept, gone);
         if self.form == Form::Weighted {
             self.members.of(kept).iter().for_each(|&point| self.parts[point as usize] *= 0.5);
-            return 0.5;
+            return [0.5; 2];
         }
-        let before = self.totals[kept as usize];
-        self.totals[kept as usize] += self.totals[gone as usize];
-        before / self.totals[kept as usize]
+        let totals = [kept, gone].map(|slot| self.totals[slot as usize]);
+        self.totals[kept as usize] = totals[0] + totals[1];
+        totals.map(|total| total / self.totals[kept as usize])
     }
 
     pub fn pack(&self, items: Vec<u32>) -> Box<dyn Packed + 'a> {
         Streamed::unless(self.may_pack, self.source, items)
     }
 
-    /// Takes one more value, with its part, into a mean or a maximum.
+    /// The index over no pairs at all.
+    pub fn nothing(&self) -> f64 {
+        if self.form == Form::Smallest { f64::INFINITY } else { 0.0 }
+    }
+
+    /// Takes one more value, with its part, into a mean or an extreme.
     #[inline(always)]
     pub fn include(&self, so_far: f64, value: f64, part: f64) -> f64 {
-        match self.takes_largest() {
-            true if value > so_far => value,
-            true => so_far,
-            false => so_far + value * part,
+        match self.form {
+            Form::Smallest if value < so_far => value,
+            Form::Largest if value > so_far => value,
+            Form::Smallest | Form::Largest => so_far,
+            _ => so_far + value * part,
         }
     }
 
@@ -121,11 +127,16 @@ impl<'a> Groups<'a> {
         });
     }
 
-    /// The mean or maximum of a run of values.
+    /// The mean or extreme of a run of values.
+    #[inline]
     fn reduce(&self, values: &[f64], parts: &[f64]) -> f64 {
-        match values {
-            [value] if !self.takes_largest() => value * parts[0],
-            _ if self.takes_largest() => extremes(values).1,
+        match self.form {
+            _ if values.len() < 8 => values
+                .iter()
+                .zip(parts)
+                .fold(self.nothing(), |so_far, (&value, &part)| self.include(so_far, value, part)),
+            Form::Smallest => extremes(values).0,
+            Form::Largest => extremes(values).1,
             _ => sum_of(values, parts, |value, part| value * part),
         }
     }
@@ -134,7 +145,7 @@ impl<'a> Groups<'a> {
     pub fn between(&self, a: Slot, b: Slot, ctx: &Context) -> Result<f64> {
         let mut slots = [a, b];
         slots.sort_unstable_by_key(|&slot| (self.members.of(slot).len(), slot));
-        let ([few, many], mut index) = (slots.map(|slot| self.members.of(slot)), 0.0);
+        let ([few, many], mut index) = (slots.map(|slot| self.members.of(slot)), self.nothing());
         if few.len() * many.len() <= 3 || self.shape.storage == Storage::Given && many.len() <= 16 {
             for (&from, &to) in few.iter().flat_map(|from| many.iter().map(move |to| (from, to))) {
                 index = self.include(
@@ -145,12 +156,13 @@ impl<'a> Groups<'a> {
             }
             return Ok(index);
         }
-        for (step, columns) in many.chunks(tiles::COLUMNS).enumerate() {
+        let is_shared = self.shape.is_worth_sharing(few.len() * many.len());
+        let parts = ctx.map_if(is_shared, many.chunks(tiles::COLUMNS), |columns| {
             let shares: Vec<f64> =
                 columns.iter().map(|&point| self.share(point, slots[1])).collect();
-            let packed = self.source.pack(columns);
-            for (block, rows) in few.chunks(tiles::ROWS).enumerate() {
-                ctx.check_at(step + block, 1 << 15)?;
+            let (packed, mut index) = (self.source.pack(columns), self.nothing());
+            for (step, rows) in few.chunks(tiles::ROWS).enumerate() {
+                ctx.check_at(step, 1 << 15)?;
                 tiles::sweep(&*packed, rows, 0..columns.len(), ctx, |k, _, run| {
                     index = self.include(
                         index,
@@ -159,8 +171,9 @@ impl<'a> Groups<'a> {
                     );
                 })?;
             }
-        }
-        Ok(index)
+            Ok(index)
+        })?;
+        Ok(parts.into_iter().fold(index, |so_far, part| self.include(so_far, part, 1.0)))
     }
 
     /// Cuts `slots` into runs with about a tile's height of members each.
@@ -192,7 +205,7 @@ impl<'a> Groups<'a> {
             clusters.iter().enumerate().flat_map(members).unzip();
         let width = tiles::COLUMNS.min(columns.len());
         let (mut tile, mut values) =
-            (vec![0.0; rows.len().min(tiles::ROWS) * width], vec![0.0; width]);
+            (vec![0.0; rows.len().min(tiles::ROWS) * width], vec![self.nothing(); width]);
         for span in spans(columns, width) {
             let values = &mut values[..span.len()];
             for block in spans(0..rows.len(), tiles::ROWS) {
@@ -203,7 +216,7 @@ impl<'a> Groups<'a> {
                     self.include_run(values, run, self.share(rows[row], clusters[owners[row]].0));
                     if owners.get(row + 1) != Some(&owners[row]) {
                         visit(owners[row], span.start, values);
-                        values.fill(0.0);
+                        values.fill(self.nothing());
                     }
                 }
             }
@@ -237,6 +250,7 @@ impl<'a> Groups<'a> {
             (batch, first, rows.collect::<Vec<_>>())
         });
         ctx.each_if(self.shape.is_shareable(), tasks, |(batch, first, mut rows)| {
+            rows.iter_mut().for_each(|row| row.fill(self.nothing()));
             let start = if in_runs {
                 columns.partition_point(|column| column.1 as usize <= first)
             } else {

@@ -1,10 +1,14 @@
 //! Stores answer "how far is this cluster from the others". The index between two clusters never
 //! changes while both live.
 
+pub mod affinity;
+pub mod edges;
 pub mod edges_in_tiles;
+pub mod gaps;
 pub mod lists;
 pub mod members;
 pub mod rows;
+pub mod sets;
 pub mod spatial;
 pub mod square;
 mod start;
@@ -13,7 +17,7 @@ pub use start::Start;
 
 use super::Slot;
 use crate::error::Result;
-use crate::kernels::scan::{Least, UNRANKED};
+use crate::kernels::scan::{Least, UNRANKED, up_to};
 use crate::runtime::Context;
 
 /// Another cluster and the index to it. The order is by index, then by slot.
@@ -40,6 +44,16 @@ impl Neighbour {
     fn choose(own: Slot, least: Least, favourite: Option<Self>) -> Option<Self> {
         let nearest = Self::found(least).filter(|nearest| nearest.slot != own);
         favourite.filter(|favourite| favourite.index <= least.value).or(nearest)
+    }
+
+    /// The ranked columns whose indices are up to `limit`, where ranks are slots.
+    fn all_within(limit: f64, indices: &[f64], ranks: &[f64]) -> Vec<Self> {
+        let mut pairs = Vec::new();
+        up_to(indices, limit, |column| {
+            pairs.extend(Self::found(Least { value: indices[column], rank: ranks[column] }));
+            limit
+        });
+        pairs
     }
 
     /// For a search whose ranks were slots.
@@ -154,8 +168,13 @@ pub trait HeapStore: Store {
         (0..self.slots() as Slot).map(|slot| self.nearest_owned(slot, ctx)).collect()
     }
 
-    /// All the pairs that a cluster owns, if finding the nearest costs as much as listing them.
-    fn owned(&mut self, _slot: Slot, _ctx: &Context) -> Result<Option<Vec<Neighbour>>> {
+    /// The pairs up to `limit` that a cluster owns, if finding the nearest costs as much as listing them.
+    fn owned(
+        &mut self,
+        _slot: Slot,
+        _limit: f64,
+        _ctx: &Context,
+    ) -> Result<Option<Vec<Neighbour>>> {
         Ok(None)
     }
 
@@ -163,4 +182,15 @@ pub trait HeapStore: Store {
     fn note(&self, _slot: Slot) -> Option<f64> {
         None
     }
+}
+
+pub trait MultiwayStore: HeapStore {
+    /// The largest index between two of these clusters.
+    fn widest(&mut self, group: &[Slot], ctx: &Context) -> Result<f64>;
+
+    /// Merges each group into the slot of its first cluster.
+    fn merge_groups(&mut self, groups: &[&[Slot]], ctx: &Context) -> Result<()>;
+
+    /// Tells merged clusters apart, in the same way under any order of the rows.
+    fn fingerprint(&self, slot: Slot) -> u64;
 }

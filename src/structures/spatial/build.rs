@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Branch, EMPTY, LEAF, Node, Tree};
 use crate::error::Result;
 use crate::kernels::partition::{extremes, mark_below, partition};
-use crate::runtime::Context;
+use crate::runtime::{Context, take_front};
 
 const TASK_ITEMS: usize = 1 << 14;
 /// Past this depth a quadtree splits at medians, so that no input makes it deep.
@@ -24,11 +24,6 @@ impl Split {
     pub(super) fn items_per_node(self) -> usize {
         if self == Split::Quadtree { 8 } else { 20 }
     }
-}
-
-/// Cuts the first `len` values off each column.
-pub(super) fn take_front<'a>(columns: &mut [&'a mut [f64]], len: usize) -> Vec<&'a mut [f64]> {
-    columns.iter_mut().map(|column| column.split_off_mut(..len).unwrap_or_default()).collect()
 }
 
 /// A run of items, the first `dim` columns being their coordinates.

@@ -95,18 +95,7 @@ impl Tree {
         // Leaves are read whole past the last item, and columns must not share cache sets.
         let stride = ((len + LEAF).div_ceil(8) | 1) * 8;
         let mut values = memory::zeroed(stride * layout.columns())?;
-        let mut columns: Vec<_> =
-            values.chunks_mut(stride).take(dim).map(|column| &mut column[..len]).collect();
-        let blocks = crate::runtime::spans(0..len, 1 << 15)
-            .map(|rows| (build::take_front(&mut columns, rows.len()), rows));
-        ctx.each(blocks, |(mut columns, rows)| {
-            let mut point = vec![0.0; dim];
-            for (offset, row) in rows.enumerate() {
-                points.read(row, &mut point);
-                columns.iter_mut().zip(&point).for_each(|(column, &value)| column[offset] = value);
-            }
-            Ok(())
-        })?;
+        points.read_columns(values.chunks_mut(stride).take(dim).collect(), ctx)?;
         let (homes, nodes, bounds, stale_lanes, stale_nodes) = Default::default();
         let names = (0..len as u32).collect();
         let mut tree = Self {

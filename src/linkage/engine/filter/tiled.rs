@@ -138,10 +138,7 @@ pub fn spanning_edges(edges: &impl Edges, ceiling: f64, ctx: &Context) -> Result
             (edges.tiles(&columns.places, ctx)?, Allowance::new(len, kept.len()));
         let per_task = rows.len().div_ceil(4).next_multiple_of(6).min(ROWS_PER_TASK);
         let search = |rows| filter((edges, &tiles), &columns, (rows, end), &allowance, ctx);
-        let found = match tiles.pair_seconds() {
-            Some(_) => ctx.map(rows.chunks(per_task), search)?,
-            None => rows.chunks(per_task).map(search).collect::<Result<_>>()?,
-        };
+        let found = ctx.map_if(tiles.pair_seconds().is_some(), rows.chunks(per_task), search)?;
         if !allowance.spend(0) {
             size = (size / 4).max(1);
             continue;

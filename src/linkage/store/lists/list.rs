@@ -65,11 +65,11 @@ impl Collector {
 
     /// Takes in what a collector of the same length found among other items.
     pub fn absorb(&mut self, other: Self) {
-        other
-            .heap
-            .into_sorted_vec()
-            .into_iter()
-            .for_each(|(bits, item)| self.offer(f64::from_bits(bits), item));
+        other.into_sorted().for_each(|(value, item)| self.offer(value, item));
+    }
+
+    pub fn into_sorted(self) -> impl Iterator<Item = (f64, u32)> {
+        self.heap.into_sorted_vec().into_iter().map(|(bits, item)| (f64::from_bits(bits), item))
     }
 
     pub fn into_list(self, is_exact: bool, node_of: impl Fn(u32) -> u32) -> List {

@@ -205,7 +205,7 @@ impl Clusters for Pooled<'_> {
     }
 
     fn merge(&mut self, kept: Slot, gone: Slot) {
-        let dilution = self.groups.merge(kept, gone);
+        let [dilution, _] = self.groups.merge(kept, gone);
         self.full_rows
             .iter_mut()
             .filter(|row| row.slot == kept)

@@ -131,7 +131,7 @@ pub fn some_rows(
     let tasks = rows
         .chunks(per_task)
         .flat_map(|rows| pieces.iter().map(move |piece| (rows, piece.clone())));
-    let found = ctx.map(tasks, |(rows, piece)| {
+    let found = ctx.map_if(tiles.pair_seconds().is_some(), tasks, |(rows, piece)| {
         let mut collectors: Vec<_> = rows.iter().map(|_| Collector::new(len, ceiling)).collect();
         sweep(tiles, rows, piece, ctx, |k, first, values| {
             up_to(values, collectors[k].limit, |offset| {

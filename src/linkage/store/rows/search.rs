@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Rows;
 use crate::error::Result;
-use crate::kernels::scan::{Least, UNRANKED, least};
+use crate::kernels::scan::{Least, least};
 use crate::linkage::Slot;
 use crate::linkage::store::{ChainStore, HeapStore, Neighbour};
 use crate::runtime::{Context, spans};
@@ -92,10 +92,9 @@ impl HeapStore for Rows<'_> {
         Ok(ctx.map(spans(0..len, per_task), search)?.concat())
     }
 
-    fn owned(&mut self, slot: Slot, ctx: &Context) -> Result<Option<Vec<Neighbour>>> {
-        self.with_owned(slot, ctx, |values, ranks| {
-            let live = values.iter().zip(ranks).filter(|(_, rank)| **rank < UNRANKED);
-            Some(live.map(|(&index, &rank)| Neighbour { index, slot: rank as Slot }).collect())
+    fn owned(&mut self, slot: Slot, limit: f64, ctx: &Context) -> Result<Option<Vec<Neighbour>>> {
+        self.with_owned(slot, ctx, |indices, ranks| {
+            Some(Neighbour::all_within(limit, indices, ranks))
         })
     }
 }

@@ -1,0 +1,125 @@
+"""The inputs that the benchmarks share. Slow ones are cached outside the repository."""
+
+import os
+import re
+import sysconfig
+from pathlib import Path
+
+import numpy as np
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "hac-rs-benchmarks"
+
+
+def rng():
+    return np.random.default_rng(0)
+
+
+def uniform(n, dim):
+    return rng().random((n, dim))
+
+
+def gaussian(n, dim):
+    return rng().standard_normal((n, dim), dtype=np.float32)
+
+
+def blobs(n, dim, centres=20):
+    random = rng()
+    means = random.uniform(-10, 10, (centres, dim))
+    return means[random.integers(centres, size=n)] + random.normal(size=(n, dim))
+
+
+def clumped(n, dim):
+    """A thousand clumps whose sizes and widths each span orders of magnitude."""
+    random = rng()
+    shares = random.lognormal(0, 1.5, 1000)
+    clump = random.choice(1000, n, p=shares / shares.sum())
+    widths = 10 ** random.uniform(-5, -2, (1000, 1))
+    return random.random((1000, dim))[clump] + widths[clump] * random.normal(size=(n, dim))
+
+
+def awkward(name, n):
+    """Points in the plane that break simple spatial trees."""
+    random, points, steps = rng(), uniform(n, 2), np.arange(n, dtype=float)
+    side = int(n**0.5)
+    return {
+        "90% duplicates": lambda: points[np.r_[: n // 10, random.integers(n // 10, size=n - n // 10)]],
+        "all equal": lambda: np.ones((n, 2)),
+        "a lattice": lambda: np.c_[steps // side, steps % side],
+        "a line": lambda: np.c_[steps, 2 * steps],
+        "growing gaps": lambda: np.c_[np.exp(steps * 200 / n), np.zeros(n)],
+        "far clumps": lambda: 1e6 * points[random.integers(50, size=n)] + 1e-3 * points,
+        "an outlier": lambda: np.r_[points[1:], [[1e12, 1e12]]],
+    }[name]()
+
+
+def condensed(points):
+    from scipy.spatial.distance import pdist
+
+    return pdist(points)
+
+
+def one_hub(n):
+    """Distances under which the last point is everyone's nearest, and then the one before it."""
+    return (n - np.triu_indices(n, 1)[1]).astype(float)
+
+
+def t_cells():
+    """Markers and populations from the CSV file that HAC_RS_T_CELLS names."""
+    import pandas as pd
+
+    if "HAC_RS_T_CELLS" not in os.environ:
+        raise FileNotFoundError("set HAC_RS_T_CELLS to a cytometry table")
+    table = pd.read_csv(os.environ["HAC_RS_T_CELLS"])
+    return np.ascontiguousarray(table.drop(columns="population")), table["population"].to_numpy()
+
+
+def sentences(n):
+    """Sentences from the docstrings and comments of installed packages, repeats included."""
+    found = []
+    for package in ("sklearn", "scipy", "pandas", "matplotlib"):
+        for path in sorted(Path(sysconfig.get_path("purelib"), package).rglob("*.py")):
+            text = " ".join(path.read_text(encoding="utf-8").split())
+            found += re.findall(r"[A-Z][a-z]+(?: [\w,'-]+){5,30}\.", text)
+    return [found[k] for k in rng().permutation(len(found))[:n]]
+
+
+def _embed(texts):
+    from huggingface_hub import hf_hub_download
+    from onnxruntime import InferenceSession
+    from tokenizers import Tokenizer
+
+    model = "Xenova/all-MiniLM-L6-v2"
+    session = InferenceSession(hf_hub_download(model, "onnx/model.onnx"))
+    tokenizer = Tokenizer.from_file(hf_hub_download(model, "tokenizer.json"))
+    vectors = {}
+    distinct = sorted(set(texts), key=lambda text: (len(text), text))
+    for start in range(0, len(distinct), 64):
+        batch = distinct[start : start + 64]
+        tokens = [np.trim_zeros(np.array(tokenizer.encode(text).ids)) for text in batch]
+        width = max(map(len, tokens))
+        ids = np.array([np.pad(row, (0, width - len(row))) for row in tokens], dtype=np.int64)
+        mask = (ids > 0).astype(np.int64)
+        feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
+        sums = (session.run(None, feed)[0] * mask[..., None]).sum(axis=1)
+        vectors.update(zip(batch, sums / np.linalg.norm(sums, axis=1, keepdims=True), strict=True))
+    return np.array([vectors[text] for text in texts], dtype=np.float32)
+
+
+def embeddings(n=20_000):
+    """all-MiniLM-L6-v2 embeddings. Past 20,000, each is a noisy blend of two real ones."""
+    path = CACHE / "embeddings.npy"
+    if not path.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        np.save(path, _embed(sentences(20_000)))
+    real, random = np.load(path), rng()
+    if n <= len(real):
+        return real[:n]
+    first, second = random.integers(len(real), size=(2, n))
+    blends = real[first] + 0.5 * real[second] + 0.02 * gaussian(n, real.shape[1])
+    return blends / np.linalg.norm(blends, axis=1, keepdims=True)
+
+
+def tf_idf(n):
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    return TfidfVectorizer().fit_transform(sentences(n))

@@ -1,0 +1,120 @@
+//! Each point's exact nearest neighbours, from the spatial tree or from tiles. The lower index wins
+//! a tie.
+
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
+
+use super::Slot;
+use super::route::search_seconds;
+use super::store::Neighbour;
+use super::store::edges_in_tiles::{PointTiles, ScreenTiles};
+use super::store::lists::list::Collector;
+use super::store::lists::scan::{self, Tiles};
+use crate::error::Result;
+use crate::kernels::scan::{lanes_below, set_bits};
+use crate::kernels::vectorized;
+use crate::metric::{Distances, Geometry, Points, Screen, Shape, Space};
+use crate::runtime::Context;
+use crate::structures::spatial::{Layout, Probe, Searcher, Split, Tree};
+
+pub fn bytes(shape: &Shape, count: usize) -> f64 {
+    shape.bytes_when_packed()
+        + shape.len as f64 * (8.0 * shape.dim as f64 + 120.0 + 32.0 * count as f64)
+}
+
+/// The `count` nearest of each point in turn, nearest first.
+pub fn nearest(
+    source: &dyn Distances,
+    shape: &Shape,
+    count: usize,
+    ctx: &Context,
+) -> Result<Vec<Neighbour>> {
+    let (all, len): (Vec<Slot>, _) = ((0..shape.len as Slot).collect(), shape.len as f64);
+    let tree_pays = (2.0 + count as f64 / 6.0) * search_seconds(len, shape.dim as f64)
+        < 0.5 * len * Screen::pair_seconds(shape.dim);
+    match (source.points(), shape.geometry) {
+        (Some(points), Geometry::Euclidean | Geometry::Manhattan | Geometry::Chebyshev)
+            if tree_pays =>
+        {
+            in_tree(points, Space::new(shape.geometry, points), count, ctx)
+        }
+        (Some(points), Geometry::Euclidean | Geometry::SquaredEuclidean) if shape.dim >= 24 => {
+            let tiles = ScreenTiles { screen: Screen::new(points, &all, ctx)?, len: shape.len };
+            let distance = |gap: f64| if shape.geometry == Geometry::Euclidean { gap.sqrt() } else { gap } * points.unit;
+            in_tiles(&tiles, &all, count, ctx, |a, b, _| points.gap(a, b), distance)
+        }
+        _ => in_tiles(
+            &PointTiles::new(source, *shape, all.clone(), true),
+            &all,
+            count,
+            ctx,
+            |_, _, value| value,
+            |value| value,
+        ),
+    }
+}
+
+fn in_tiles(
+    tiles: &impl Tiles,
+    rows: &[Slot],
+    count: usize,
+    ctx: &Context,
+    refine: impl Fn(u32, u32, f64) -> f64 + Sync,
+    distance: impl Fn(f64) -> f64,
+) -> Result<Vec<Neighbour>> {
+    let found = scan::some_rows(tiles, rows, (count, f64::INFINITY), ctx, refine)?;
+    Ok(found
+        .into_iter()
+        .flat_map(Collector::into_sorted)
+        .map(|(value, slot)| Neighbour { index: distance(value), slot })
+        .collect())
+}
+
+struct Several<'a> {
+    names: &'a [u32],
+    /// In order, and padded with [`Neighbour::NONE`].
+    found: &'a mut [Neighbour],
+}
+
+impl Probe for Several<'_> {
+    #[inline(always)]
+    fn limit(&self) -> f64 {
+        self.found[self.found.len() - 1].index.next_up()
+    }
+
+    #[inline(always)]
+    fn visit<S: Simd>(&mut self, first: usize, gaps: [f64x8<S>; 2]) {
+        for lane in set_bits(lanes_below(gaps, self.limit())) {
+            let (new, mut place) = (
+                Neighbour { index: gaps[lane / 8][lane % 8], slot: self.names[first + lane] },
+                self.found.len() - 1,
+            );
+            if new < self.found[place] {
+                while place > 0 && new < self.found[place - 1] {
+                    self.found[place] = self.found[place - 1];
+                    place -= 1;
+                }
+                self.found[place] = new;
+            }
+        }
+    }
+}
+
+fn in_tree(points: &Points, space: Space, count: usize, ctx: &Context) -> Result<Vec<Neighbour>> {
+    let layout = Layout { dim: points.dim(), attributes: 0, has_residuals: false };
+    let mut tree = Tree::new(points, layout, Split::KdTree, ctx)?;
+    tree.refit_all(ctx)?;
+    let mut all = vec![Neighbour::NONE; tree.len() * count];
+    let mut by_point: Vec<_> = all.chunks_mut(count).map(Some).collect();
+    let mut by_position: Vec<_> =
+        tree.names.iter().filter_map(|&name| by_point[name as usize].take()).collect();
+    ctx.each(by_position.chunks_mut(64).zip((0..).step_by(64)), |(lists, first)| {
+        let mut searcher = Searcher::default();
+        vectorized!(simd => for (position, found) in (first..).zip(lists.iter_mut()) {
+            searcher.search(simd, &tree, space.norm, position, &mut Several { names: &tree.names, found });
+            found.iter_mut().for_each(|near| near.index = space.distance(near.index).unwrap_or(near.index));
+        });
+        Ok(())
+    })?;
+    Ok(all)
+}

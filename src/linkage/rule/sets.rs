@@ -1,0 +1,28 @@
+//! The linkages that look at whole sets. Each reads a table of every cluster against every point.
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SetRule {
+    Hausdorff,
+    Minimax,
+    Medoid,
+    MinimumSum,
+    MinimumSumIncrease,
+}
+
+impl SetRule {
+    /// Whether the table holds the sum of the distances from the members, each times its mass.
+    pub fn sums(self) -> bool {
+        !matches!(self, Self::Hausdorff | Self::Minimax)
+    }
+
+    /// A point's entry for the union of two clusters.
+    #[inline(always)]
+    pub fn join(self, a: f64, b: f64) -> f64 {
+        match self {
+            Self::Hausdorff if a < b => a,
+            Self::Minimax if a > b => a,
+            Self::Hausdorff | Self::Minimax => b,
+            _ => a + b,
+        }
+    }
+}

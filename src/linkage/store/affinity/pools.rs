@@ -1,0 +1,98 @@
+//! The rules that pool the distances between members, under any metric. A link is the pooled
+//! value. Where only one of two merging clusters had a link, the other's is measured, so no pair of
+//! points is measured twice.
+
+use super::{Affinity, Side};
+use crate::error::Result;
+use crate::linkage::Slot;
+use crate::linkage::rule::{Bulk, Centres};
+use crate::linkage::store::members::Groups;
+use crate::runtime::Context;
+
+pub struct Pools<'a> {
+    groups: Groups<'a>,
+    /// With these the source gives gaps, and their mean less both spreads is the centres' gap.
+    centres: Option<Centres>,
+    bulks: Vec<Bulk>,
+}
+
+impl<'a> Pools<'a> {
+    pub const BYTES_PER_POINT: f64 = Groups::BYTES_PER_POINT + 40.0;
+
+    pub fn new(groups: Groups<'a>, masses: &[f64], centres: Option<Centres>) -> Self {
+        Self {
+            groups,
+            centres,
+            bulks: masses.iter().map(|&mass| Bulk { mass, scatter: 0.0 }).collect(),
+        }
+    }
+
+    fn compare(&self, a: Slot, b: Slot, mean: f64) -> (Bulk, Bulk, f64) {
+        let [a, b] = [a, b].map(|slot| self.bulks[slot as usize]);
+        (a, b, mean - (a.scatter / a.mass + b.scatter / b.mass))
+    }
+}
+
+impl Affinity for Pools<'_> {
+    type Link = f64;
+
+    fn size(&self, slot: Slot) -> usize {
+        self.groups.members.of(slot).len()
+    }
+
+    fn first_link(&self, a: Slot, b: Slot) -> Result<f64> {
+        self.groups.source.pair(a, b)
+    }
+
+    fn index(&self, a: Slot, b: Slot, link: f64) -> f64 {
+        self.centres.map_or(link, |centres| {
+            let (a, b, gap) = self.compare(a, b, link);
+            centres.index(a, b, gap)
+        })
+    }
+
+    fn merge(
+        &mut self,
+        pair: [Slot; 2],
+        link: f64,
+        sides: &mut [Side<f64>],
+        ctx: &Context,
+    ) -> Result<()> {
+        let groups = &self.groups;
+        let work = |side: &Side<f64>| {
+            (0..2).filter(|&k| side.links[k].is_none()).map(|k| self.size(pair[k])).sum::<usize>()
+                * self.size(side.other)
+        };
+        let is_shared = groups.shape.is_worth_sharing(4 * sides.iter().map(work).sum::<usize>());
+        ctx.each_if(
+            is_shared,
+            sides.chunks_mut(sides.len().div_ceil(16).max(if is_shared { 1 } else { 256 })),
+            |sides| {
+                for Side { other, links, .. } in sides {
+                    for (link, &part) in
+                        links.iter_mut().zip(&pair).filter(|(link, _)| link.is_none())
+                    {
+                        *link = Some(groups.between(part, *other, ctx)?);
+                    }
+                }
+                Ok(())
+            },
+        )?;
+        if let Some(centres) = self.centres {
+            let (a, b, gap) = self.compare(pair[0], pair[1], link);
+            self.bulks[pair[0] as usize] = centres.join(a, b, gap).0;
+        }
+        let shares = self.groups.merge(pair[0], pair[1]);
+        for side in sides {
+            let parts = side.links.iter().flatten().zip(shares);
+            side.link = parts.fold(self.groups.nothing(), |so_far, (&value, share)| {
+                self.groups.include(so_far, value, share)
+            });
+        }
+        Ok(())
+    }
+
+    fn all_links(&self, slots: &[Slot], ctx: &Context) -> Result<Vec<f64>> {
+        self.groups.contract(slots, ctx)
+    }
+}

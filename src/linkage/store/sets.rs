@@ -1,0 +1,330 @@
+//! The point-to-cluster table of the set linkages. A merged cluster holds its row, which follows
+//! from its parts' in O(n); a single point's row is its distances, and is not kept.
+
+use super::members::Members;
+use super::{HeapStore, MultiwayStore, Neighbour, Store};
+use crate::error::Result;
+use crate::kernels::scan::{UNRANKED, least};
+use crate::kernels::{ordered, vectorized};
+use crate::linkage::Slot;
+use crate::linkage::rule::SetRule;
+use crate::metric::{Distances, Packed, Shape, tiles};
+use crate::runtime::{Context, memory, spans};
+
+pub struct Sets<'a> {
+    rule: SetRule,
+    source: &'a dyn Distances,
+    shape: Shape,
+    /// By point: what its distances are multiplied by.
+    masses: Vec<f64>,
+    all_points: Box<dyn Packed + 'a>,
+    /// The points that were single when they were last packed.
+    singles: Vec<Slot>,
+    packed_singles: Box<dyn Packed + 'a>,
+    members: Members,
+    /// By point: its cluster, and its entry in that cluster's row.
+    labels: Vec<Slot>,
+    own_entries: Vec<f64>,
+    /// By slot.
+    rows: Vec<Vec<f64>>,
+    ranks: Vec<f64>,
+    ids: Vec<u32>,
+    /// By slot: the member with the least entry.
+    prototypes: Vec<Slot>,
+    merged: Vec<Slot>,
+    live: usize,
+}
+
+fn lower(cell: &mut f64, value: f64) {
+    *cell = if value < *cell { value } else { *cell };
+}
+
+impl<'a> Sets<'a> {
+    pub fn bytes(shape: &Shape) -> f64 {
+        let len = shape.len as f64;
+        4.0 * len * len + len * (300.0 + 2.0 * shape.packed_bytes) + shape.bytes_when_packed()
+    }
+
+    pub fn new(source: &'a dyn Distances, shape: Shape, rule: SetRule, masses: Vec<f64>) -> Self {
+        let points: Vec<Slot> = (0..shape.len as Slot).collect();
+        Self {
+            rule,
+            source,
+            shape,
+            masses,
+            all_points: source.pack(&points),
+            packed_singles: source.pack(&points),
+            members: Members::new(shape.len),
+            own_entries: vec![0.0; shape.len],
+            rows: vec![Vec::new(); shape.len],
+            ranks: points.iter().map(|&slot| slot.into()).collect(),
+            labels: points.clone(),
+            ids: points.clone(),
+            prototypes: points.clone(),
+            singles: points,
+            merged: Vec::new(),
+            live: shape.len,
+        }
+    }
+
+    fn distances_from(&self, point: Slot, mass: f64) -> Result<Vec<f64>> {
+        let mut row = memory::zeroed(self.shape.len)?;
+        self.all_points.fill(&[point], 0..row.len(), &mut row)?;
+        row.iter_mut().filter(|_| mass != 1.0).for_each(|distance| *distance *= mass);
+        Ok(row)
+    }
+
+    fn with_row<R>(&self, slot: Slot, work: impl FnOnce(&[f64]) -> R) -> Result<R> {
+        match &self.rows[slot as usize][..] {
+            [] => Ok(work(&self.distances_from(slot, self.masses[slot as usize])?)),
+            row => Ok(work(row)),
+        }
+    }
+
+    /// The least entry of a cluster: its radius, or its sum.
+    fn cost(&self, slot: usize) -> f64 {
+        self.own_entries[self.prototypes[slot] as usize]
+    }
+
+    /// The indices from a cluster, by slot. The least is exact, and so is any up to `limit`.
+    fn indices(&self, slot: Slot, limit: f64, ctx: &Context) -> Result<Vec<f64>> {
+        let mut indices = match self.rule {
+            SetRule::Hausdorff => self.hausdorff(slot, limit, ctx)?,
+            SetRule::Medoid => {
+                let distances = self.distances_from(self.prototypes[slot as usize], 1.0)?;
+                self.prototypes.iter().map(|&medoid| distances[medoid as usize]).collect()
+            }
+            _ => self.best_centres(slot, limit, ctx)?,
+        };
+        indices[slot as usize] = f64::INFINITY;
+        Ok(indices)
+    }
+
+    /// One direction comes from the cluster's row and bounds the index from below. The other is
+    /// looked up only where it matters.
+    fn hausdorff(&self, slot: Slot, limit: f64, ctx: &Context) -> Result<Vec<f64>> {
+        let (mut indices, members) = (vec![0.0f64; self.shape.len], self.members.of(slot));
+        self.with_row(slot, |row| {
+            for (&entry, &label) in row.iter().zip(&self.labels) {
+                let index = &mut indices[label as usize];
+                *index = if entry > *index { entry } else { *index };
+            }
+        })?;
+        if members.len() == 1 {
+            return Ok(indices);
+        }
+        indices[slot as usize] = f64::INFINITY;
+        let (packed, mut distances) = (self.source.pack(members), vec![0.0; members.len()]);
+        let mut complete = |other: Slot, indices: &mut [f64]| -> Result<f64> {
+            ctx.check()?;
+            match &self.rows[other as usize][..] {
+                [] => packed.fill(&[other], 0..members.len(), &mut distances)?,
+                row => distances
+                    .iter_mut()
+                    .zip(members)
+                    .for_each(|(out, &member)| *out = row[member as usize]),
+            }
+            indices[other as usize] =
+                distances.iter().copied().fold(indices[other as usize], f64::max);
+            Ok(indices[other as usize])
+        };
+        let Some(first) = Neighbour::found(least(&indices, &self.ranks)) else {
+            return Ok(indices);
+        };
+        let mut best = complete(first.slot, &mut indices)?;
+        let mut rivals = Neighbour::all_within(best.max(limit), &indices, &self.ranks);
+        rivals.sort_unstable_by(|a, b| a.index.total_cmp(&b.index));
+        for rival in rivals.into_iter().filter(|rival| rival.slot != slot) {
+            if rival.index < best || rival.index <= limit {
+                best = best.min(complete(rival.slot, &mut indices)?);
+            } else {
+                indices[rival.slot as usize] = rival.index.next_up();
+            }
+        }
+        Ok(indices)
+    }
+
+    /// For each other cluster, the least entry that a member of either would have in their union.
+    fn best_centres(&self, slot: Slot, limit: f64, ctx: &Context) -> Result<Vec<f64>> {
+        let (rule, mut indices) = (self.rule, vec![f64::INFINITY; self.shape.len]);
+        self.with_row(slot, |row| {
+            for ((&entry, &own), &label) in row.iter().zip(&self.own_entries).zip(&self.labels) {
+                lower(&mut indices[label as usize], rule.join(own, entry));
+            }
+        })?;
+        let mut members: Vec<(f64, Slot)> = self
+            .members
+            .of(slot)
+            .iter()
+            .map(|&point| (self.own_entries[point as usize], point))
+            .collect();
+        members.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let base = if rule == SetRule::MinimumSumIncrease { self.cost(slot as usize) } else { 0.0 };
+        let mut best = f64::INFINITY;
+        for &other in self.merged.iter().filter(|&&other| other != slot) {
+            ctx.check_at(other as usize, members.len())?;
+            let (row, index) = (&self.rows[other as usize], &mut indices[other as usize]);
+            let costs = if rule == SetRule::MinimumSumIncrease {
+                base + self.cost(other as usize)
+            } else {
+                0.0
+            };
+            // An entry only grows in a union, so a member whose own is too large cannot matter.
+            for &(own, point) in
+                members.iter().take_while(|(own, _)| own - costs < best || own - costs <= limit)
+            {
+                lower(index, rule.join(own, row[point as usize]));
+            }
+            *index -= costs;
+            best = best.min(*index);
+        }
+        let is_single = |&&point: &&Slot| {
+            point != slot
+                && self.ranks[point as usize] < UNRANKED
+                && self.rows[point as usize].is_empty()
+        };
+        let mut centred: Vec<f64> =
+            self.singles.iter().map(|&point| indices[point as usize]).collect();
+        let masses: Vec<f64> =
+            self.singles.iter().map(|&point| self.masses[point as usize]).collect();
+        let ranks: Vec<f64> = self
+            .singles
+            .iter()
+            .map(|point| if is_single(&point) { 0.0 } else { UNRANKED })
+            .collect();
+        for block in members.chunks(4) {
+            best = best.min(least(&centred, &ranks).value - base);
+            if block[0].0 - base >= best && block[0].0 - base > limit {
+                break;
+            }
+            ctx.check()?;
+            let rows: Vec<Slot> = block.iter().map(|member| member.1).collect();
+            tiles::sweep(&*self.packed_singles, &rows, 0..centred.len(), ctx, |k, first, run| {
+                vectorized!(_ => for ((cell, distance), mass) in centred[first..].iter_mut().zip(run).zip(&masses[first..]) {
+                    lower(cell, rule.join(block[k].0, distance * mass));
+                });
+            })?;
+        }
+        for ((&point, value), _) in
+            self.singles.iter().zip(centred).zip(ranks).filter(|(_, rank)| *rank < UNRANKED)
+        {
+            indices[point as usize] = value - base;
+        }
+        Ok(indices)
+    }
+
+    fn nearest(&self, slot: Slot, ctx: &Context) -> Result<Option<Neighbour>> {
+        let indices = self.indices(slot, f64::NEG_INFINITY, ctx)?;
+        Ok(Neighbour::choose(slot, least(&indices, &self.ranks), None))
+    }
+
+    /// The first of the group keeps its slot.
+    fn merge_group(&mut self, group: &[Slot], ctx: &Context) -> Result<()> {
+        let (kept, rule) = (group[0], self.rule);
+        let mut row = memory::zeroed(self.shape.len)?;
+        let each_row = |take: &mut dyn FnMut(&[f64])| {
+            group
+                .iter()
+                .try_for_each(|&slot| ctx.check().and_then(|()| self.with_row(slot, &mut *take)))
+        };
+        if rule.sums() {
+            ordered::sum_rows(group.len(), &mut row, each_row)?;
+        } else {
+            row.fill(if rule == SetRule::Hausdorff { f64::INFINITY } else { 0.0 });
+            each_row(
+                &mut |part| vectorized!(_ => row.iter_mut().zip(part).for_each(|(a, &b)| *a = rule.join(*a, b))),
+            )?;
+        }
+        for &gone in &group[1..] {
+            self.members.merge(kept, gone);
+            (self.rows[gone as usize], self.ranks[gone as usize]) = (Vec::new(), UNRANKED);
+        }
+        let members = self.members.of(kept);
+        for &point in members {
+            (self.labels[point as usize], self.own_entries[point as usize]) =
+                (kept, row[point as usize]);
+        }
+        // Sums that differ only by rounding are a tie, which the lowest index wins.
+        let least = members.iter().map(|&point| row[point as usize]).fold(f64::INFINITY, f64::min);
+        let tied = if rule == SetRule::Medoid { least * (1.0 + 1e-14) } else { least };
+        self.prototypes[kept as usize] = members
+            .iter()
+            .copied()
+            .filter(|&point| row[point as usize] <= tied)
+            .min()
+            .unwrap_or(kept);
+        self.live -= group.len() - 1;
+        (self.rows[kept as usize], self.ids[kept as usize]) =
+            (row, (2 * self.shape.len - self.live) as u32);
+        self.merged.retain(|&slot| slot != kept && self.ranks[slot as usize] < UNRANKED);
+        self.merged.push(kept);
+        if 5 * (self.live - self.merged.len()) < 4 * self.singles.len() {
+            self.singles.retain(|&point| {
+                self.ranks[point as usize] < UNRANKED && self.rows[point as usize].is_empty()
+            });
+            self.packed_singles = self.source.pack(&self.singles);
+        }
+        Ok(())
+    }
+}
+
+impl Store for Sets<'_> {
+    fn slots(&self) -> usize {
+        self.shape.len
+    }
+
+    fn merge(&mut self, a: Slot, b: Slot, _: f64, ctx: &Context) -> Result<Slot> {
+        let group =
+            if self.members.of(a).len() >= self.members.of(b).len() { [a, b] } else { [b, a] };
+        self.merge_group(&group, ctx).map(|()| group[0])
+    }
+}
+
+impl HeapStore for Sets<'_> {
+    fn nearest_owned(&mut self, slot: Slot, ctx: &Context) -> Result<Option<Neighbour>> {
+        self.nearest(slot, ctx)
+    }
+
+    fn first_neighbours(&mut self, ctx: &Context) -> Result<Vec<Option<Neighbour>>> {
+        let len = self.shape.len;
+        let nearest = |slots: std::ops::Range<usize>| {
+            slots.map(|slot| self.nearest(slot as Slot, ctx)).collect::<Result<Vec<_>>>()
+        };
+        Ok(ctx
+            .map(
+                spans(0..len, if self.shape.is_shareable() { (1 << 17) / len } else { len }),
+                nearest,
+            )?
+            .concat())
+    }
+
+    fn owned(&mut self, slot: Slot, limit: f64, ctx: &Context) -> Result<Option<Vec<Neighbour>>> {
+        let mut pairs = Neighbour::all_within(limit, &self.indices(slot, limit, ctx)?, &self.ranks);
+        pairs.retain(|pair| self.ids[pair.slot as usize] < self.ids[slot as usize]);
+        Ok(Some(pairs))
+    }
+
+    fn note(&self, slot: Slot) -> Option<f64> {
+        (self.rule != SetRule::Hausdorff).then(|| self.prototypes[slot as usize].into())
+    }
+}
+
+impl MultiwayStore for Sets<'_> {
+    fn widest(&mut self, group: &[Slot], ctx: &Context) -> Result<f64> {
+        let mut widest = f64::MIN;
+        for (place, &slot) in group.iter().enumerate().skip(1) {
+            let indices = ctx.check().and_then(|()| self.indices(slot, f64::INFINITY, ctx))?;
+            widest =
+                group[..place].iter().map(|&other| indices[other as usize]).fold(widest, f64::max);
+        }
+        Ok(widest)
+    }
+
+    fn merge_groups(&mut self, groups: &[&[Slot]], ctx: &Context) -> Result<()> {
+        groups.iter().try_for_each(|group| self.merge_group(group, ctx))
+    }
+
+    fn fingerprint(&self, slot: Slot) -> u64 {
+        self.rows[slot as usize].iter().fold(0, |sum, entry| sum.wrapping_add(entry.to_bits()))
+    }
+}
