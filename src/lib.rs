@@ -3,6 +3,7 @@
 //! store and writes them to a sink; `dendrogram` turns merges into a linkage matrix and answers
 //! questions about it. Only `bindings` knows of Python.
 
+pub mod analysis;
 #[cfg(feature = "python")]
 mod bindings;
 pub mod dendrogram;

@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import Any, Literal, Unpack
 
 from . import _core, _inputs, _metrics
-from ._build import as_tree, build, job_for
+from ._build import build, job_for
 from ._methods import Method, MethodLike
 from ._metrics import MetricLike
 from ._options import Options, TreeOptions, check_names, one_of, resources, spelled_out
@@ -59,7 +59,7 @@ def agglomerate(
     array([0, 0, 1, 1])
     """
     check_names("agglomerate", options, Options)
-    return as_tree(*build(data, method, metric, options))
+    return build(data, method, metric, options).tree()
 
 
 @spelled_out
@@ -70,7 +70,7 @@ def slink(data: Any, metric: MetricLike = None, **options: Unpack[TreeOptions]) 
     array([1., 3.])
     """
     check_names("slink", options, TreeOptions)
-    return as_tree(*build(data, "single", metric, {**options, "algorithm": "slink"}))
+    return build(data, "single", metric, {**options, "algorithm": "slink"}).tree()
 
 
 @spelled_out
@@ -94,7 +94,7 @@ def clink(
     """
     check_names("clink", options, TreeOptions)
     farthest = one_of("order", order, ("farthest", "given")) == "farthest"
-    return as_tree(*build(data, Method("clink", (float(farthest),)), metric, options))
+    return build(data, Method("clink", (float(farthest),)), metric, options).tree()
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from ._methods import Method, MethodLike
 from ._metrics import MetricLike
 from ._options import NO_SETTINGS, Resources, Settings, settings
 from ._progress import Reporting
-from ._tree import Tree
+from ._tree import State, Tree
 
 
 class Job(NamedTuple):
@@ -23,10 +23,41 @@ class Job(NamedTuple):
 
 
 def job_for(data: Data, method: MethodLike | Method, options: Mapping[str, Any], resources: Resources) -> Job:
-    chosen = settings(options, data.n) if options else NO_SETTINGS
+    is_seeded = isinstance(method, Method) and method.name == "bisecting_kmeans"
+    chosen = settings(options, data.n, is_seeded=is_seeded) if options else NO_SETTINGS
     if not isinstance(method, Method):
         method = _methods.resolve(method, chosen.vectorized)
     return Job(data, method, chosen, resources)
+
+
+class Built(NamedTuple):
+    job: Job
+    matrix: NDArray[np.float64]
+    # A prototype or a score for each merge.
+    notes: NDArray[np.float64] | None
+    ranges: NDArray[np.float64] | None
+    # How many clusters a top-down method left, and the highest that it left unsplit.
+    unsplit: tuple[int, float] | None
+
+    def tree(self) -> Tree:
+        data, method, chosen, _ = self.job
+        state = State(self.matrix, data.labels, method.name or "custom", data.metric, ranges=self.ranges)
+        if method.name in _methods.WITH_PROTOTYPES:
+            notes = np.full(len(self.matrix), np.nan) if self.notes is None else self.notes
+            state = state._replace(prototypes=np.nan_to_num(notes, nan=-1).astype(np.int64))
+        elif self.notes is not None:
+            state = state._replace(scores=self.notes)
+        if self.unsplit is not None:
+            clusters, height = self.unsplit
+            return Tree(state._replace(most_clusters=clusters, lowest_cut=max(height, chosen.stop_height or 0)))
+        heights = self.matrix[:, 2]
+        if len(heights) and np.isinf(heights[-1]):
+            made = heights[np.isfinite(heights)]
+            if chosen.stop_clusters == data.n - len(made):
+                state = state._replace(highest_cut=float(made.max(initial=0)))
+            elif chosen.stop_height is not None:
+                state = state._replace(highest_cut=chosen.stop_height)
+        return Tree(state)
 
 
 def build(
@@ -35,29 +66,12 @@ def build(
     metric: MetricLike,
     options: Mapping[str, Any],
     points_only: str | None = None,
-) -> tuple[Job, NDArray[np.float64], NDArray[np.float64] | None]:
-    """The job, Z, and a value for each merge if the method has one.
-
-    ``points_only`` names a caller that takes no distances.
-    """
+) -> Built:
+    """``points_only`` names a caller that takes no distances."""
     with Reporting(options) as resources:
         if points_only:
             data = _inputs.read_points(points_only, source, metric, options, resources)
         else:
             data = _inputs.read(source, metric, options.get("metric_params"), resources)
         job = job_for(data, method, options, resources)
-        return job, *_core.cluster(*job)
-
-
-def as_tree(job: Job, matrix: NDArray[np.float64], notes: NDArray[np.float64] | None) -> Tree:
-    name = job.method.name
-    values = np.empty(0) if notes is None else notes
-    is_multiway = job.settings.ties == "merge"
-    return Tree._assemble(
-        matrix=matrix,
-        labels=job.data.labels,
-        method=name or "custom",
-        metric=job.data.metric,
-        stop_height=job.settings.stop_height,
-        ranges=values if is_multiway else None,
-    )
+        return Built(job, *_core.cluster(*job))

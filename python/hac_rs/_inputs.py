@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core, _frames, _gower, _metrics, _sparse
-from ._arrays import NATIVE, Labels, as_native, as_numbers, is_native
+from ._arrays import NATIVE, Labels, as_native, as_numbers, is_native, place
 from ._metrics import EUCLIDEAN, PLAIN, PRECOMPUTED, Kernel, Metric, MetricLike
 from ._options import Resources
 
@@ -31,6 +31,7 @@ class Data(NamedTuple):
     labels: Labels = None
     columns: Labels = None
     pattern: _sparse.Pattern | None = None
+    entries: _sparse.Entries | None = None
 
 
 def points_in(length: int) -> int:
@@ -110,6 +111,9 @@ def _read_sparse(matrix: Any, metric: Metric, may_be_distances: bool, resources:
     if matrix.ndim != 2:
         raise ValueError("a sparse input must have two dimensions. Pass condensed distances densely.")
     data = outline(matrix.shape, metric)
+    if data.layout == "square":
+        values, entries = _sparse.listed_pairs(matrix, resources.memory_limit)
+        return data._replace(layout="pairs", values=values, entries=entries, copied_bytes=16 * len(values))
     if data.kernel.name not in _sparse.POINT_METRICS or metric.params.keys() - {"p"} or metric.name == "mahalanobis":
         raise ValueError(
             f"sparse points take the metrics {', '.join(_sparse.POINT_METRICS)}, without weights. "
@@ -167,3 +171,23 @@ def read_points(caller: str, source: Any, metric: MetricLike | Metric, options: 
     if np.ndim(source) == 1 or metric == "precomputed":
         raise ValueError(f"{caller} takes points, one per row of a 2-D array, and not distances.")
     return read(source, metric, options.get("metric_params"), resources, may_be_distances=False)
+
+
+def prepared(rows: Any, metric: Metric, resources: Resources) -> Data:
+    """Rows that have been through ``read`` once, and so are encoded or whitened already."""
+    if metric.name == "gower":
+        return outline(rows.shape, metric)._replace(values=rows)
+    return read(rows, EUCLIDEAN if metric.name == "mahalanobis" else metric, None, resources)
+
+
+def cross_distances(source: Any, known: int) -> NDArray[Any]:
+    """The given distances from new points to the known ones."""
+    if _sparse.is_sparse(source):
+        raise ValueError("predict needs every distance to the training points, so not a sparse matrix.")
+    distances = _frames.as_matrix(source) if _frames.library(source) else as_numbers(source)
+    if distances.ndim != 2 or distances.shape[1] != known:
+        raise ValueError(f"predict needs distances to all {known} training points, not shape {distances.shape}.")
+    is_good = np.isfinite(distances) & (distances >= -1e-5 * max(1, np.nanmax(distances)))
+    for index in np.argwhere(~is_good)[:1].tolist():
+        raise ValueError(f"{place(index)} is {distances[tuple(index)]}. Distances are finite, not NaN, and not negative.")
+    return distances

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core, _inputs, _metrics
+from ._analysis import optimally_ordered
 from ._build import build
 from ._methods import MethodLike
 from ._metrics import MetricLike
@@ -38,10 +39,10 @@ def linkage(
     """
     if options:
         check_names("linkage", options, Options)
-    job, matrix, _ = build(y, method, metric, options)
+    built = build(y, method, metric, options)
     if optimal_ordering:
-        return _core.optimal_leaf_order(matrix, job.data, job.resources._replace(progress=None))
-    return matrix
+        return optimally_ordered(built.matrix, built.job.data, built.job.resources._replace(progress=None))
+    return built.matrix
 
 
 class _Shortcut(Protocol):
@@ -88,7 +89,7 @@ def linkage_vector(
         if key is None:
             raise ValueError("extraarg has a meaning only for minkowski, seuclidean and mahalanobis.")
         options["metric_params"] = {**(options.get("metric_params") or {}), key: extraarg}
-    return build(X, method, metric, options, "linkage_vector")[1]
+    return build(X, method, metric, options, "linkage_vector").matrix
 
 
 @spelled_out

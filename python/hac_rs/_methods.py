@@ -26,6 +26,7 @@ NAMES = (
     "single complete average weighted centroid median ward increase_variance join_inertia "
     "join_variance energy hausdorff minimax medoid minimum_sum minimum_sum_increase"
 ).split()
+WITH_PROTOTYPES = ("minimax", "medoid", "minimum_sum", "minimum_sum_increase")
 _ALIASES = {
     "upgma": "average",
     "wpgma": "weighted",

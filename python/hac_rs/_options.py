@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import as_floats
+from ._sparse import Entries, adjacency
 
 Algorithm = Literal["auto", "heap", "chain", "mst", "quadtree", "kdtree", "tiled", "slink"]
 TieRule = Literal["first", "random", "merge"]
@@ -144,6 +145,8 @@ class Settings(NamedTuple):
     digits: int | None = None
     seed: int = 0
     vectorized: bool = False
+    connectivity: Entries | None = None
+    fill: float | None = None
 
 
 NO_SETTINGS = Settings()
@@ -162,7 +165,7 @@ def point_weights(weights: ArrayLike, n: int) -> NDArray[np.float64]:
     return masses
 
 
-def settings(options: Mapping[str, Any], n: int) -> Settings:
+def settings(options: Mapping[str, Any], n: int, *, is_seeded: bool) -> Settings:
     given = DEFAULTS | dict(options)
 
     def optional(name: str, check: Callable[[str, Any, Any], Any], least: float) -> Any:
@@ -170,10 +173,14 @@ def settings(options: Mapping[str, Any], n: int) -> Settings:
 
     algorithm = one_of("algorithm", given["algorithm"], get_args(Algorithm))
     ties = one_of("ties", given["ties"], get_args(TieRule))
-    for name, rule in (("digits", "merge"), ("random_state", "random")):
-        if given[name] is not None and ties != rule:
-            raise ValueError(f'{name} has a meaning only with ties="{rule}".')
+    is_seeded = is_seeded or ties == "random"
+    if given["digits"] is not None and ties != "merge":
+        raise ValueError('digits has a meaning only with ties="merge".')
+    if given["random_state"] is not None and not is_seeded:
+        raise ValueError('random_state has a meaning only with ties="random".')
     digits = optional("digits", whole_number, -300)
+    if given["fill"] == math.inf:
+        raise ValueError("fill must be finite. Without it, clusters with no pair join at inf.")
     return Settings(
         algorithm=None if algorithm == "auto" else algorithm,
         weights=None if given["weights"] is None else point_weights(given["weights"], n),
@@ -181,6 +188,8 @@ def settings(options: Mapping[str, Any], n: int) -> Settings:
         stop_clusters=optional("stop_clusters", whole_number, 1),
         ties=ties,
         digits=None if digits is None else min(digits, 300),
-        seed=seed_from(given["random_state"]) if ties == "random" else 0,
+        seed=seed_from(given["random_state"]) if is_seeded else 0,
+        connectivity=None if given["connectivity"] is None else adjacency(given["connectivity"], n),
+        fill=optional("fill", real_number, 0),
         vectorized=bool(given["vectorized"]),
     )

@@ -18,6 +18,13 @@ class Pattern(NamedTuple):
     columns: NDArray[np.uint32]
 
 
+class Entries(NamedTuple):
+    """The row and column of each value, in any order."""
+
+    rows: NDArray[np.uint32]
+    columns: NDArray[np.uint32]
+
+
 def is_sparse(data: Any) -> bool:
     sparse = sys.modules.get("scipy.sparse")
     return sparse is not None and bool(sparse.issparse(data))
@@ -43,3 +50,33 @@ def looks_like_distances(matrix: Any) -> bool:
     rows = matrix.tocsr()
     is_plausible = rows.count_nonzero() and not rows.diagonal().any() and rows.data.min() >= 0
     return bool(is_plausible) and (rows != rows.T).nnz == 0
+
+
+def listed_pairs(matrix: Any, memory_limit: float | None) -> tuple[NDArray[Any], Entries]:
+    """Every stored value, zeros and repeats included."""
+    listed = matrix.tocoo()
+    entries = Entries(listed.row.astype(np.uint32), listed.col.astype(np.uint32))
+    return as_native(as_numbers(listed.data), memory_limit), entries
+
+
+def adjacency(graph: Any, n: int) -> Entries:
+    """The non-zero entries of a connectivity matrix, sparse or dense."""
+    graph = graph if is_sparse(graph) else as_numbers(graph, "connectivity")
+    if graph.shape != (n, n):
+        raise ValueError(f"connectivity has shape {graph.shape}, but there are {n} points.")
+    if np.isnan(graph.tocoo().data if is_sparse(graph) else graph).any():
+        raise ValueError("connectivity holds NaN. Give 1 for adjacent points and 0 for the others.")
+    return Entries(*(index.astype(np.uint32) for index in graph.nonzero()))
+
+
+def from_rows(values: NDArray[Any], pattern: Pattern, dim: int) -> Any:
+    arrays = (values, pattern.columns.astype(np.int64), pattern.starts)
+    return sys.modules["scipy.sparse"].csr_array(arrays, shape=(len(pattern.starts) - 1, dim))
+
+
+def stack(known: Any, new: Any) -> Any:
+    """Both sets of rows, stored as the known ones are."""
+    if not is_sparse(known):
+        return np.concatenate([known, new.toarray() if is_sparse(new) else new])
+    sparse = sys.modules["scipy.sparse"]
+    return sparse.vstack([known, sparse.csr_array(new)], format="csr")

@@ -1,4 +1,326 @@
+"""A finished hierarchy, and the questions that it answers."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _analysis, _core
+from ._analysis import Suggestion
+from ._arrays import Labels, as_floats
+from ._metrics import Metric, MetricLike
+from ._options import MetricOptions, one_of, real_number, spelled_out, whole_number
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_FORMAT = 1
+_NO_RANGES = np.empty(0)
+
+
+class State(NamedTuple):
+    """All that a tree holds. It pickles as a dict of these fields."""
+
+    matrix: NDArray[np.float64]
+    labels: Labels = None
+    method: str | None = None
+    metric: Metric | None = None
+    prototypes: NDArray[np.int64] | None = None
+    scores: NDArray[np.float64] | None = None
+    # By merge: its node's range, or NaN if it is inside a multiway node.
+    ranges: NDArray[np.float64] | None = None
+    # Cuts are known only between these heights, and into at most this many clusters.
+    lowest_cut: float = 0.0
+    highest_cut: float = math.inf
+    most_clusters: int | None = None
+
+
 class Tree:
+    """An immutable hierarchy of clusters.
+
+    :func:`agglomerate` and the other builders return one, and :meth:`from_linkage` wraps anyone's
+    linkage matrix. ``np.asarray(tree)`` is that matrix.
+
+    The methods that take ``data`` want what the tree was built from. They measure it by the tree's
+    own metric unless given ``metric``.
+    """
+
+    __slots__ = ("_state",)
+    _state: State
+
+    def __init__(self, state: State) -> None:
+        if not isinstance(state, State):
+            raise TypeError("to make a Tree from a linkage matrix, call Tree.from_linkage(Z).")
+        for field in state:
+            if isinstance(field, np.ndarray):
+                field.flags.writeable = False
+        object.__setattr__(self, "_state", state)
+
     @classmethod
-    def _assemble(cls, **k):
-        t = cls(); t.linkage_matrix = k["matrix"]; t.heights = k["matrix"][:, 2]; return t
+    def from_linkage(cls, Z: ArrayLike, labels: Iterable[Any] | None = None) -> Self:
+        """Check and copy a linkage matrix in SciPy's format.
+
+        >>> hac_rs.Tree.from_linkage([[0, 1, 2.5, 2]], labels="ab").to_newick()
+        "('a':2.5,'b':2.5);"
+        """
+        matrix = as_floats(Z, "Z").copy()
+        if matrix.ndim != 2 or matrix.shape[1] != 4:
+            raise ValueError(f"Z must have shape (n - 1, 4), not {matrix.shape}.")
+        _core.validate(matrix)
+        names = None if labels is None else tuple(getattr(labels, "tolist", lambda: labels)())
+        if names is not None and len(names) != len(matrix) + 1:
+            raise ValueError(f"there are {len(names)} labels for {len(matrix) + 1} leaves.")
+        return cls(State(matrix, names))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"a Tree is immutable, so {name} cannot be set.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        metric = self._state.metric
+        return self._state._asdict() | {"version": _FORMAT, "metric": metric and metric._asdict()}
+
+    def __setstate__(self, saved: Mapping[str, Any]) -> None:
+        fields = dict(saved)
+        if (version := fields.pop("version")) != _FORMAT:
+            raise ValueError(f"this tree was saved in format {version}. Upgrade hac-rs to open it.")
+        fields["matrix"] = as_floats(fields["matrix"], "Z")
+        fields["metric"] = fields["metric"] and Metric(**fields["metric"])
+        _core.validate(fields["matrix"])
+        Tree.__init__(self, State(**fields))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self.linkage_matrix, dtype) if copy else np.asarray(self.linkage_matrix, dtype)
+
+    def __repr__(self) -> str:
+        state, finite = self._state, self.heights[np.isfinite(self.heights)]
+        parts = [f"{self.n_leaves:,} leaves"]
+        if state.method:
+            parts.append(f"method={state.method!r}")
+        if state.metric:
+            parts.append(f"metric={getattr(state.metric.name, '__name__', state.metric.name)!r}")
+        if finite.size:
+            parts.append(f"heights {finite.min():.4g} to {finite.max():.4g}")
+        if self._roots > 1:
+            parts.append(f"{self._roots:,} separate parts")
+        return f"Tree({', '.join(parts)})"
+
+    @property
+    def linkage_matrix(self) -> NDArray[np.float64]:
+        """Z in SciPy's format, read-only."""
+        return self._state.matrix.view()
+
+    @property
+    def heights(self) -> NDArray[np.float64]:
+        """The height of each merge, in order."""
+        return self._state.matrix[:, 2]
+
+    @property
+    def n_leaves(self) -> int:
+        return len(self._state.matrix) + 1
+
+    @property
+    def labels(self) -> list[Any] | None:
+        """The name of each leaf, from a pandas index or :meth:`from_linkage`."""
+        return None if self._state.labels is None else list(self._state.labels)
+
+    @property
+    def leaves(self) -> NDArray[np.int64]:
+        """The leaves from left to right."""
+        return _core.leaves(self._state.matrix)
+
+    @property
+    def is_monotone(self) -> bool:
+        """Whether no merge is lower than the one before it."""
+        return bool((self.heights[1:] >= self.heights[:-1]).all())
+
+    @property
+    def prototypes(self) -> NDArray[np.int64] | None:
+        """For a set linkage that has them, the prototype or medoid of each merge."""
+        return self._state.prototypes
+
+    @property
+    def scores(self) -> NDArray[np.float64] | None:
+        """For a graph or model linkage, each merge's own affinity or cost."""
+        return self._state.scores
+
+    @property
+    def groups(self) -> list[tuple[tuple[int, ...], float, float]]:
+        """One ``(children, height, range)`` per node.
+
+        A child below ``n_leaves`` is a leaf, and child ``n_leaves + k`` is ``groups[k]``.
+
+        >>> hac_rs.agglomerate([[0], [1], [2], [9]], "complete", ties="merge").groups
+        [((2, 0, 1), 1.0, 1.0), ((3, 4), 9.0, 0.0)]
+        """
+        return _core.groups(self._state.matrix, self._ranges)
+
+    @property
+    def _ranges(self) -> NDArray[np.float64]:
+        return _NO_RANGES if self._state.ranges is None else self._state.ranges
+
+    @property
+    def _roots(self) -> int:
+        """The fewest clusters that cross no infinite join."""
+        is_infinite = np.isinf(self.heights)
+        return self.n_leaves - int(is_infinite.argmax()) if is_infinite.any() else 1
+
+    def _require_whole(self, what: str) -> None:
+        if self._roots > 1 or self._state.most_clusters is not None:
+            raise ValueError(f"{what} needs a whole tree, and this one was stopped or is in parts.")
+
+    @property
+    def coefficient(self) -> float:
+        """R's agglomerative or divisive coefficient: near 1 where the structure is strong."""
+        self._require_whole("the coefficient")
+        highest = self.heights.max(initial=0)
+        leaves_joined = (self._state.matrix[:, :2] < self.n_leaves).sum(axis=1)
+        return float(1 - leaves_joined @ (self.heights / highest) / self.n_leaves) if highest else 0.0
+
+    def _checked_count(self, n_clusters: Any) -> int:
+        count, most = whole_number("n_clusters", n_clusters, 1), self._state.most_clusters
+        if count > self.n_leaves:
+            raise ValueError(f"n_clusters is {count}, but there are only {self.n_leaves} points.")
+        if most is not None and count > most:
+            raise ValueError(f"the tree was stopped at {most} clusters, so it has no cut into {count}.")
+        if count < self.n_leaves and np.isinf(self.heights[self.n_leaves - count - 1]):
+            raise ValueError(
+                f"the tree was stopped, or falls apart, at {self._roots} clusters, so it has no cut "
+                f"into {count}. Ask for at least that many."
+            )
+        return count
+
+    def _checked_height(self, height: Any) -> float:
+        level, state = real_number("height", height), self._state
+        if level > state.highest_cut or (state.lowest_cut and level < state.lowest_cut):
+            stop = state.lowest_cut or state.highest_cut
+            raise ValueError(f"the tree was stopped at height {stop:g}, so it has no cut at {level:g}.")
+        return level
+
+    def cut(
+        self,
+        n_clusters: int | Sequence[int] | NDArray[np.integer] | None = None,
+        *,
+        height: float | None = None,
+        max_size: int | None = None,
+        min_size: int | None = None,
+        order: Literal["first", "leaves"] = "first",
+    ) -> NDArray[np.int64]:
+        """A label for each point.
+
+        ``n_clusters`` gives exactly that many, and a list of counts one column each. ``height``
+        gives the largest subtrees with no merge above it. Clusters above ``max_size`` are split
+        further, and members of those below ``min_size`` get -1. Labels run from 0 in order of
+        first appearance, or from left to right with ``order="leaves"``.
+
+        >>> tree = hac_rs.agglomerate([[0], [1], [3], [10], [11], [30]], "single")
+        >>> tree.cut(n_clusters=2)
+        array([0, 0, 0, 0, 0, 1])
+        >>> tree.cut(height=2, min_size=2)
+        array([ 0,  0,  0,  1,  1, -1])
+        """
+        if n_clusters is not None and height is not None:
+            raise ValueError("give n_clusters or height, not both.")
+        if n_clusters is height is max_size is min_size is None:
+            raise ValueError("say where to cut: give n_clusters, height, max_size or min_size.")
+        level = math.inf if height is None else self._checked_height(height)
+        largest = self.n_leaves if max_size is None else whole_number("max_size", max_size, 1)
+        smallest = 1 if min_size is None else whole_number("min_size", min_size, 0)
+        left_to_right = one_of("order", order, ("first", "leaves")) == "leaves"
+        if (most := self._state.most_clusters) is not None and max_size is not None:
+            finest = np.bincount(self.cut(most)).max()
+            if finest > largest:
+                raise ValueError(f"the tree was stopped with a cluster of {finest}, above max_size.")
+
+        def labels(count: int) -> NDArray[np.int64]:
+            return _core.cut(self._state.matrix, (count, level, largest, smallest), left_to_right)
+
+        if n_clusters is None:
+            return labels(self._roots)
+        if np.ndim(n_clusters) == 0:
+            return labels(self._checked_count(n_clusters))
+        columns = [labels(self._checked_count(count)) for count in np.asarray(n_clusters).tolist()]
+        return np.array(columns, dtype=np.int64).reshape(-1, self.n_leaves).T
+
+    @spelled_out
+    def summarize(
+        self, labels: ArrayLike, data: Any = None, metric: MetricLike = None, **options: Unpack[MetricOptions]
+    ) -> dict[str, NDArray[Any]]:
+        """Columns with one row per cluster, in order of label. Points labelled -1 are left out.
+
+        ``size`` counts the members, and ``height`` is where they have all met. Given ``data``,
+        ``representative`` is the index of the medoid.
+
+        >>> X = [[0], [1], [3], [10]]
+        >>> tree = hac_rs.agglomerate(X, "single")
+        >>> tree.summarize(tree.cut(2), X)
+        {'size': array([3, 1]), 'height': array([2., 0.]), 'representative': array([1, 3])}
+        """
+        return _analysis.summarize(self, labels, data, metric, options)
+
+    @spelled_out
+    def suggest_clusters(
+        self,
+        data: Any = None,
+        by: Literal["gap", "silhouette"] = "gap",
+        max_clusters: int = 50,
+        metric: MetricLike = None,
+        **options: Unpack[MetricOptions],
+    ) -> Suggestion:
+        """Score each number of clusters from 2 to ``max_clusters``, and pick the best.
+
+        ``"gap"`` scores the jump in height from the last merge that a cut keeps to the first that
+        it undoes. ``"silhouette"`` needs ``data``, and scores all the cuts in one pass over it.
+
+        >>> hac_rs.agglomerate([[0], [1], [10], [11], [20], [21]], "single").suggest_clusters().n_clusters
+        3
+        """
+        return _analysis.suggest(self, data, by, max_clusters, metric, options)
+
+    def cophenetic(self) -> NDArray[np.float64]:
+        """The height at which each pair of leaves first meets, condensed."""
+        return _core.cophenetic(self._state.matrix)
+
+    @spelled_out
+    def cophenetic_correlation(self, data: Any, metric: MetricLike = None, **options: Unpack[MetricOptions]) -> float:
+        """How well the heights follow the distances, in O(n) memory. NaN if either is constant."""
+        self._require_whole("the cophenetic correlation")
+        with _analysis.measuring(self, data, metric, options) as (measured, resources):
+            return _core.cophenetic_correlation(self._state.matrix, measured, resources)
+
+    @spelled_out
+    def optimal_leaf_order(self, data: Any, metric: MetricLike = None, **options: Unpack[MetricOptions]) -> Self:
+        """The same tree, flipped so that the distances between neighbouring leaves sum to the least.
+
+        It takes 12 n² bytes and O(n³) time.
+
+        >>> X = [[0], [5], [1]]
+        >>> hac_rs.agglomerate(X).optimal_leaf_order(X).leaves
+        array([1, 2, 0])
+        """
+        with _analysis.measuring(self, data, metric, options) as (measured, resources):
+            matrix = _analysis.optimally_ordered(self.linkage_matrix.copy(), measured, resources)
+        return type(self)(self._state._replace(matrix=matrix))
+
+    def to_newick(self) -> str:
+        """The tree as Newick text. A branch up to an infinite join has no length."""
+        names = None if self._state.labels is None else [str(name) for name in self._state.labels]
+        return _core.newick(self._state.matrix, self._ranges, names)
+
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        n_clusters: int | None = None,
+        height: float | None = None,
+        orientation: Literal["top", "bottom", "left", "right"] = "top",
+        max_leaves: int | None = None,
+    ) -> "Axes":
+        """Draw the dendrogram, coloured by a cut if one is given, and return the axes.
+
+        ``orientation`` is the side where the root is. Beyond ``max_leaves``, by default as many as
+        can be read, the lowest subtrees are collapsed and labelled with their sizes.
+        """
+        from .plot import dendrogram
+
+        return dendrogram(self, ax, n_clusters, height, orientation, max_leaves)

@@ -74,6 +74,5 @@ fn format_bytes(bytes: f64) -> String {
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(reserve, module)?)?;
-    module.add_function(wrap_pyfunction!(format_bytes, module)?)
+    add_functions!(module, reserve, format_bytes)
 }

@@ -12,10 +12,19 @@ use crate::linkage::{Connectivity, Job, Method, Options, Plan, Stop, Ties};
 
 /// Mirrors `hac_rs._methods.Method`.
 #[derive(FromPyObject)]
-struct MethodChoice {
+pub struct MethodChoice {
     name: String,
     parameters: Vec<f64>,
     function: Option<Py<PyAny>>,
+}
+
+impl MethodChoice {
+    pub fn resolve(self, vectorized: bool) -> Result<Method> {
+        match self.function {
+            Some(function) => Ok(Method::custom(CallableRule { function, vectorized })),
+            None => Method::named(&self.name, &self.parameters),
+        }
+    }
 }
 
 /// Mirrors `hac_rs._options.Settings`.
@@ -40,12 +49,7 @@ fn with_plan<R>(
     resources: &Resources,
     work: impl FnOnce(&Source, &Job, Plan) -> Result<R>,
 ) -> Result<R> {
-    let method = match method.function {
-        Some(function) => {
-            Method::custom(CallableRule { function, vectorized: settings.vectorized })
-        }
-        None => Method::named(&method.name, &method.parameters)?,
-    };
+    let method = method.resolve(settings.vectorized)?;
     let source = data.source()?;
     let entries = settings.connectivity.as_ref().map(EntryArrays::view);
     let options = Options {
@@ -110,7 +114,7 @@ fn recurrence<'py>(
     method: MethodChoice,
     nines: Array<'py, f64>,
 ) -> Result<Bound<'py, PyArray1<f64>>> {
-    let method = Method::named(&method.name, &method.parameters)?;
+    let method = method.resolve(false)?;
     let Some(linkage) = method.linkage() else {
         return invalid(format!("{} has no recurrence.", method.name));
     };
@@ -126,7 +130,5 @@ fn recurrence<'py>(
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(plan, module)?)?;
-    module.add_function(wrap_pyfunction!(cluster, module)?)?;
-    module.add_function(wrap_pyfunction!(recurrence, module)?)
+    add_functions!(module, plan, cluster, recurrence)
 }

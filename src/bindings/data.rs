@@ -170,6 +170,7 @@ impl Data<'_> {
         py: Python<'_>,
         resources: &Resources,
         (name, bytes): (&str, f64),
+        as_scipy: bool,
         work: impl FnOnce(&dyn Distances, &Shape, &Context) -> Result<R> + Send,
     ) -> Result<R> {
         let source = self.source()?;
@@ -177,7 +178,7 @@ impl Data<'_> {
         let spare = resources.budget(self.copied_bytes).reserve(need, name)?;
         let outcome = resources.run(py, |ctx| {
             ctx.fit_threads_in(spare);
-            let as_scipy = name == "pdist" && source.shape.geometry == Geometry::Euclidean;
+
             work(&*source.open(as_scipy, ctx)?, &source.shape, ctx)
         });
         outcome.map_err(|error| self.explain(error))
@@ -196,8 +197,9 @@ fn pdist<'py>(
     data: Data<'py>,
     resources: Resources,
 ) -> Result<Bound<'py, PyArray1<f64>>> {
-    let bytes = 8.0 * data.source()?.shape.pairs();
-    let distances = data.measure(py, &resources, ("pdist", bytes), |source, shape, ctx| {
+    let shape = data.source()?.shape;
+    let (need, as_scipy) = (("pdist", 8.0 * shape.pairs()), shape.geometry == Geometry::Euclidean);
+    let distances = data.measure(py, &resources, need, as_scipy, |source, shape, ctx| {
         ctx.set_total(shape.len);
         tiles::condensed(&*source.pack_all(), shape, ctx, &|rows| ctx.advance(rows))
     })?;
@@ -219,8 +221,11 @@ fn project<'py>(
         .into_pyarray(py))
 }
 
+#[pyfunction]
+fn count_parts(graph: EntryArrays<'_>, len: usize) -> usize {
+    graph.view().parts(len)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(check, module)?)?;
-    module.add_function(wrap_pyfunction!(project, module)?)?;
-    module.add_function(wrap_pyfunction!(pdist, module)?)
+    add_functions!(module, check, count_parts, pdist, project)
 }

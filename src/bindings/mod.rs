@@ -1,5 +1,13 @@
 //! The private module `hac_rs._core`. The package has shaped every argument before it gets here.
 
+macro_rules! add_functions {
+    ($module:ident, $($function:ident),*) => {{
+        $($module.add_function(wrap_pyfunction!($function, $module)?)?;)*
+        Ok(())
+    }};
+}
+
+mod analysis;
 mod call;
 mod callables;
 mod cluster;
@@ -11,6 +19,7 @@ use pyo3::prelude::*;
 #[pymodule(gil_used = false)]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    analysis::register(module)?;
     call::register(module)?;
     cluster::register(module)?;
     data::register(module)?;

@@ -1,9 +1,13 @@
 //! Finished trees: from merges to SciPy's linkage matrix, and questions about one.
 
+mod cophenetic;
 mod cut;
+mod export;
 mod relabel;
 
+pub use cophenetic::Meetings;
 pub use cut::{Cut, Numbering};
+pub use export::Multiway;
 pub use relabel::{Merge, to_matrix};
 
 use std::ops::Range;

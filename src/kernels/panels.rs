@@ -11,11 +11,14 @@ use super::{load, vectorized};
 /// Points per panel.
 pub const WIDTH: usize = 16;
 
-/// Running totals for eight pairs. They start at zero, and unused ones cost nothing.
+/// Running totals for eight pairs. Unused ones cost nothing.
 pub type Sums<S> = [f64x8<S>; 3];
 
 /// A distance that is a fold over the columns of two points.
 pub trait Fold: Sync {
+    /// What the totals start from.
+    const START: f64 = 0.0;
+
     fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, column: usize);
 
     #[inline(always)]
@@ -75,11 +78,11 @@ impl Panels {
                 let (points, out) = (&points[row * dim..], &mut out[row * stride..]);
                 // As many rows at once as the registers hold.
                 row += if S::f64s::LEN == 8 && rows - row >= 4 {
-                    block::<S, 4>(simd, fold, points, columns, &lanes, out, stride)
+                    block::<S, _, 4>(simd, fold, points, columns, &lanes, out, stride)
                 } else if S::f64s::LEN == 4 && rows - row >= 2 {
-                    block::<S, 2>(simd, fold, points, columns, &lanes, out, stride)
+                    block::<S, _, 2>(simd, fold, points, columns, &lanes, out, stride)
                 } else {
-                    block::<S, 1>(simd, fold, points, columns, &lanes, out, stride)
+                    block::<S, _, 1>(simd, fold, points, columns, &lanes, out, stride)
                 };
             }
         }
@@ -87,9 +90,9 @@ impl Panels {
 }
 
 #[inline(always)]
-fn block<S: Simd, const ROWS: usize>(
+fn block<S: Simd, F: Fold, const ROWS: usize>(
     simd: S,
-    fold: &impl Fold,
+    fold: &F,
     points: &[f64],
     columns: &[Column],
     lanes: &Range<usize>,
@@ -101,7 +104,7 @@ fn block<S: Simd, const ROWS: usize>(
     for (row, point) in rows.iter_mut().enumerate() {
         *point = &points[row * dim..][..dim];
     }
-    let mut sums = [[[f64x8::splat(simd, 0.0); 3]; 2]; ROWS];
+    let mut sums = [[[f64x8::splat(simd, F::START); 3]; 2]; ROWS];
     for (index, Column([low, high])) in columns.iter().enumerate() {
         let (low, high) = (load(simd, low), load(simd, high));
         for row in 0..ROWS {
@@ -123,9 +126,9 @@ fn block<S: Simd, const ROWS: usize>(
 }
 
 /// One distance, with the same bits as [`Panels::fill`] gives.
-pub fn pair(fold: &impl Fold, u: &[f64], v: &[f64]) -> f64 {
+pub fn pair<F: Fold>(fold: &F, u: &[f64], v: &[f64]) -> f64 {
     vectorized!(simd => {
-        let mut sums = [f64x8::splat(simd, 0.0); 3];
+        let mut sums = [f64x8::splat(simd, F::START); 3];
         for (column, (&u, &v)) in u.iter().zip(v).enumerate() {
             fold.step(&mut sums, f64x8::splat(simd, u), f64x8::splat(simd, v), column);
         }

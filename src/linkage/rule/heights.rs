@@ -64,9 +64,14 @@ impl Heights {
         if is_lost { f64::NAN } else { height }
     }
 
+    /// The index of a height, up to rounding.
+    pub fn index_of(&self, height: f64) -> f64 {
+        let index = height / self.factors[1] / self.factors[0];
+        if self.root { index * index.abs() } else { index }
+    }
+
     /// An index above this has a height above `height`.
     pub fn index_above(&self, height: f64) -> f64 {
-        let index = height / self.factors[1] / self.factors[0] * (1.0 + 1e-12);
-        if self.root { index * index.abs() } else { index }
+        self.index_of(height) * (1.0 + 1e-12)
     }
 }

@@ -17,6 +17,7 @@ pub struct Sets<'a> {
     shape: Shape,
     /// By point: what its distances are multiplied by.
     masses: Vec<f64>,
+    is_unweighted: bool,
     all_points: Box<dyn Packed + 'a>,
     /// The points that were single when they were last packed.
     singles: Vec<Slot>,
@@ -51,6 +52,7 @@ impl<'a> Sets<'a> {
             rule,
             source,
             shape,
+            is_unweighted: masses.iter().all(|&mass| mass == 1.0),
             masses,
             all_points: source.pack(&points),
             packed_singles: source.pack(&points),
@@ -86,23 +88,28 @@ impl<'a> Sets<'a> {
         self.own_entries[self.prototypes[slot] as usize]
     }
 
-    /// The indices from a cluster, by slot. The least is exact, and so is any up to `limit`.
-    fn indices(&self, slot: Slot, limit: f64, ctx: &Context) -> Result<Vec<f64>> {
-        let mut indices = match self.rule {
-            SetRule::Hausdorff => self.hausdorff(slot, limit, ctx)?,
+    /// The ranks of the clusters that this one owns, which are the older ones.
+    fn older(&self, slot: Slot) -> Vec<f64> {
+        let own = self.ids[slot as usize];
+        self.ranks.iter().zip(&self.ids).map(|(&rank, &id)| if id < own { rank } else { UNRANKED }).collect()
+    }
+
+    /// The indices from a cluster to the ranked ones, by slot. The least is exact, and so is any up
+    /// to `limit`.
+    fn indices(&self, slot: Slot, ranks: &[f64], limit: f64, ctx: &Context) -> Result<Vec<f64>> {
+        match self.rule {
+            SetRule::Hausdorff => self.hausdorff(slot, ranks, limit, ctx),
             SetRule::Medoid => {
                 let distances = self.distances_from(self.prototypes[slot as usize], 1.0)?;
-                self.prototypes.iter().map(|&medoid| distances[medoid as usize]).collect()
+                Ok(self.prototypes.iter().map(|&medoid| distances[medoid as usize]).collect())
             }
-            _ => self.best_centres(slot, limit, ctx)?,
-        };
-        indices[slot as usize] = f64::INFINITY;
-        Ok(indices)
+            _ => self.best_centres(slot, ranks, limit, ctx),
+        }
     }
 
     /// One direction comes from the cluster's row and bounds the index from below. The other is
     /// looked up only where it matters.
-    fn hausdorff(&self, slot: Slot, limit: f64, ctx: &Context) -> Result<Vec<f64>> {
+    fn hausdorff(&self, slot: Slot, ranks: &[f64], limit: f64, ctx: &Context) -> Result<Vec<f64>> {
         let (mut indices, members) = (vec![0.0f64; self.shape.len], self.members.of(slot));
         self.with_row(slot, |row| {
             for (&entry, &label) in row.iter().zip(&self.labels) {
@@ -113,7 +120,6 @@ impl<'a> Sets<'a> {
         if members.len() == 1 {
             return Ok(indices);
         }
-        indices[slot as usize] = f64::INFINITY;
         let (packed, mut distances) = (self.source.pack(members), vec![0.0; members.len()]);
         let mut complete = |other: Slot, indices: &mut [f64]| -> Result<f64> {
             ctx.check()?;
@@ -128,24 +134,24 @@ impl<'a> Sets<'a> {
                 distances.iter().copied().fold(indices[other as usize], f64::max);
             Ok(indices[other as usize])
         };
-        let Some(first) = Neighbour::found(least(&indices, &self.ranks)) else {
+        let Some(first) = Neighbour::found(least(&indices, ranks)) else {
             return Ok(indices);
         };
         let mut best = complete(first.slot, &mut indices)?;
-        let mut rivals = Neighbour::all_within(best.max(limit), &indices, &self.ranks);
+        let mut rivals = Neighbour::all_within(best.max(limit), &indices, ranks);
         rivals.sort_unstable_by(|a, b| a.index.total_cmp(&b.index));
-        for rival in rivals.into_iter().filter(|rival| rival.slot != slot) {
+        for rival in rivals.into_iter().filter(|rival| rival.slot != first.slot) {
             if rival.index < best || rival.index <= limit {
                 best = best.min(complete(rival.slot, &mut indices)?);
             } else {
-                indices[rival.slot as usize] = rival.index.next_up();
+                indices[rival.slot as usize] = f64::INFINITY;
             }
         }
         Ok(indices)
     }
 
     /// For each other cluster, the least entry that a member of either would have in their union.
-    fn best_centres(&self, slot: Slot, limit: f64, ctx: &Context) -> Result<Vec<f64>> {
+    fn best_centres(&self, slot: Slot, ranks: &[f64], limit: f64, ctx: &Context) -> Result<Vec<f64>> {
         let (rule, mut indices) = (self.rule, vec![f64::INFINITY; self.shape.len]);
         self.with_row(slot, |row| {
             for ((&entry, &own), &label) in row.iter().zip(&self.own_entries).zip(&self.labels) {
@@ -161,7 +167,7 @@ impl<'a> Sets<'a> {
         members.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let base = if rule == SetRule::MinimumSumIncrease { self.cost(slot as usize) } else { 0.0 };
         let mut best = f64::INFINITY;
-        for &other in self.merged.iter().filter(|&&other| other != slot) {
+        for &other in self.merged.iter().filter(|&&other| ranks[other as usize] < UNRANKED) {
             ctx.check_at(other as usize, members.len())?;
             let (row, index) = (&self.rows[other as usize], &mut indices[other as usize]);
             let costs = if rule == SetRule::MinimumSumIncrease {
@@ -178,9 +184,11 @@ impl<'a> Sets<'a> {
             *index -= costs;
             best = best.min(*index);
         }
+        if members.len() == 1 && self.is_unweighted {
+            return Ok(indices);
+        }
         let is_single = |&&point: &&Slot| {
-            point != slot
-                && self.ranks[point as usize] < UNRANKED
+            ranks[point as usize] < UNRANKED
                 && self.rows[point as usize].is_empty()
         };
         let mut centred: Vec<f64> =
@@ -214,8 +222,8 @@ impl<'a> Sets<'a> {
     }
 
     fn nearest(&self, slot: Slot, ctx: &Context) -> Result<Option<Neighbour>> {
-        let indices = self.indices(slot, f64::NEG_INFINITY, ctx)?;
-        Ok(Neighbour::choose(slot, least(&indices, &self.ranks), None))
+        let ranks = self.older(slot);
+        Ok(Neighbour::found(least(&self.indices(slot, &ranks, f64::NEG_INFINITY, ctx)?, &ranks)))
     }
 
     /// The first of the group keeps its slot.
@@ -299,9 +307,8 @@ impl HeapStore for Sets<'_> {
     }
 
     fn owned(&mut self, slot: Slot, limit: f64, ctx: &Context) -> Result<Option<Vec<Neighbour>>> {
-        let mut pairs = Neighbour::all_within(limit, &self.indices(slot, limit, ctx)?, &self.ranks);
-        pairs.retain(|pair| self.ids[pair.slot as usize] < self.ids[slot as usize]);
-        Ok(Some(pairs))
+        let ranks = self.older(slot);
+        Ok(Some(Neighbour::all_within(limit, &self.indices(slot, &ranks, limit, ctx)?, &ranks)))
     }
 
     fn note(&self, slot: Slot) -> Option<f64> {
@@ -311,9 +318,10 @@ impl HeapStore for Sets<'_> {
 
 impl MultiwayStore for Sets<'_> {
     fn widest(&mut self, group: &[Slot], ctx: &Context) -> Result<f64> {
-        let mut widest = f64::MIN;
+        let (mut widest, mut ranks) = (f64::MIN, vec![UNRANKED; self.shape.len]);
         for (place, &slot) in group.iter().enumerate().skip(1) {
-            let indices = ctx.check().and_then(|()| self.indices(slot, f64::INFINITY, ctx))?;
+ ranks[group[place - 1] as usize] = group[place - 1].into();
+            let indices = ctx.check().and_then(|()| self.indices(slot, &ranks, f64::INFINITY, ctx))?;
             widest =
                 group[..place].iter().map(|&other| indices[other as usize]).fold(widest, f64::max);
         }

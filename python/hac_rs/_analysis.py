@@ -1,0 +1,134 @@
+"""Questions that need the data as well as a tree or its labels."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core, _inputs
+from ._inputs import Data
+from ._metrics import Metric, MetricLike
+from ._options import MetricOptions, Resources, check_names, one_of, spelled_out, whole_number
+from ._progress import Reporting
+
+if TYPE_CHECKING:
+    from ._tree import Tree
+
+_NO_MERGES = np.empty(0, np.uint32)
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    """The best number of clusters, and the score of each number that was tried."""
+
+    n_clusters: int
+    scores: dict[int, float]
+    by: str
+
+
+@contextmanager
+def measuring(
+    tree: "Tree", source: Any, metric: MetricLike | Metric, options: Mapping[str, Any]
+) -> Iterator[tuple[Data, Resources]]:
+    """The tree's data, under its own metric unless another is given."""
+    check_names("this method", options, MetricOptions)
+    remembered = tree._state.metric
+    if metric is None and remembered is not None:
+        shape = np.shape(source)
+        if remembered.name == "precomputed" and len(shape) == 2 and shape[0] != shape[1]:
+            raise ValueError("the tree was built from distances. Pass those, or the points with metric=.")
+        metric = remembered
+    with Reporting(options) as resources:
+        data = _inputs.read(source, metric, options.get("metric_params"), resources)
+        if data.n != tree.n_leaves:
+            raise ValueError(f"the data has {data.n} points, but the tree has {tree.n_leaves} leaves.")
+        yield data, resources
+
+
+def optimally_ordered(matrix: NDArray[np.float64], data: Data, resources: Resources) -> NDArray[np.float64]:
+    """Flip the children in ``matrix`` itself."""
+    flips = _core.optimal_flips(matrix, data, resources)
+    matrix[flips, :2] = matrix[flips, 1::-1]
+    return matrix
+
+
+def _coded(labels: ArrayLike, n: int) -> tuple[NDArray[Any], NDArray[np.uint32]]:
+    """The distinct labels in order, and each point's place among them."""
+    if np.shape(labels) != (n,):
+        raise ValueError(f"labels has shape {np.shape(labels)}, but there are {n} points.")
+    distinct, codes = np.unique(np.asarray(labels), return_inverse=True)
+    return distinct, codes.astype(np.uint32)
+
+
+@spelled_out
+def silhouette(
+    data: Any, labels: ArrayLike, metric: MetricLike = None, **options: Unpack[MetricOptions]
+) -> NDArray[np.float64]:
+    """Each point's silhouette, from -1 to 1, in O(n) memory.
+
+    As in scikit-learn, a point alone in its cluster scores 0, and -1 is a label like any other.
+
+    >>> hac_rs.silhouette([[0], [1], [5]], [0, 0, 1])
+    array([0.8 , 0.75, 0.  ])
+    """
+    check_names("silhouette", options, MetricOptions)
+    with Reporting(options) as resources:
+        measured = _inputs.read(data, metric, options.get("metric_params"), resources)
+        distinct, codes = _coded(labels, measured.n)
+        if len(distinct) < 2:
+            raise ValueError("a silhouette needs at least two clusters, and all labels are equal.")
+        return _core.silhouettes(measured, codes, len(distinct), _NO_MERGES, resources)[0]
+
+
+def summarize(
+    tree: "Tree", labels: ArrayLike, source: Any, metric: MetricLike, options: Mapping[str, Any]
+) -> dict[str, NDArray[Any]]:
+    distinct, codes = _coded(labels, tree.n_leaves)
+    count, is_cluster = len(distinct), distinct != -1
+    # The core passes over labels from the count on.
+    codes[~is_cluster[codes]] = count
+    columns: dict[str, NDArray[Any]] = {
+        "size": np.bincount(codes, minlength=count)[:count],
+        "height": _core.group_heights(tree._state.matrix, codes, count),
+    }
+    if source is not None:
+        with measuring(tree, source, metric, options) as (data, resources):
+            masses = np.full(data.n, 0.5 ** data.n.bit_length())
+            columns["representative"] = _core.within(data, codes, count, masses, resources)[1].astype(np.int64)
+    elif metric is not None or options:
+        raise ValueError("a metric or an option has a meaning only together with data.")
+    return {name: column[is_cluster] for name, column in columns.items()}
+
+
+def _undone_merges(tree: "Tree", labels: NDArray[np.int64], counts: range) -> NDArray[np.uint32]:
+    """The pairs of labels that merge on the way from the most clusters to the fewest."""
+    n, matrix = tree.n_leaves, tree._state.matrix
+    first_leaves = tree.leaves[_core.starts(matrix)[matrix[n - counts[-1] : n - counts[0], :2].astype(int)]]
+    return labels[first_leaves].astype(np.uint32)
+
+
+def suggest(
+    tree: "Tree", source: Any, by: str, max_clusters: int, metric: MetricLike, options: Mapping[str, Any]
+) -> Suggestion:
+    n, is_gap = tree.n_leaves, one_of("by", by, ("gap", "silhouette")) == "gap"
+    check_names("suggest_clusters", options, MetricOptions)
+    # A gap needs the heights on both sides of the cut, and a stopped tree lacks one at its end.
+    fewest = max(2, tree._roots + (is_gap and tree._roots > 1))
+    most = min(whole_number("max_clusters", max_clusters, 2), n - 1, (tree._state.most_clusters or n + 1) - is_gap)
+    counts = range(fewest, most + 1)
+    if not counts:
+        raise ValueError(f"no cut of this tree has from {fewest} to {most} clusters, so none can be suggested.")
+    if is_gap:
+        scores = np.diff(tree.heights[n - most - 1 : n - fewest + 1]).tolist()
+    elif source is None:
+        raise ValueError('by="silhouette" needs the data that the tree was built from.')
+    else:
+        labels = tree.cut(most)
+        with measuring(tree, source, metric, options) as (data, resources):
+            merges = _undone_merges(tree, labels, counts)
+            scores = _core.silhouettes(data, labels.astype(np.uint32), most, merges, resources)[1]
+    by_count = dict(zip(counts, reversed(scores), strict=True))
+    return Suggestion(max(by_count, key=by_count.__getitem__), by_count, by)

@@ -1,0 +1,220 @@
+"""scikit-learn estimators. They need the ``sklearn`` extra."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._extras import require
+
+require("sklearn", "sklearn")
+
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from . import _core, _frames, _predict
+from ._build import Built, build
+from ._methods import Method, MethodLike
+from ._metrics import MetricLike
+from ._options import (
+    Algorithm,
+    Progress,
+    RandomState,
+    TieRule,
+    one_of,
+    real_number,
+    resources,
+    whole_number,
+)
+
+__all__ = ["AgglomerativeClustering", "DivisiveClustering"]
+
+_SHARED_OPTIONS = ("metric_params", "memory_limit", "n_jobs", "progress")
+
+
+class _Hierarchical(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    metric: MetricLike
+    n_clusters: int | None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.input_tags.allow_nan = self.metric in ("gower", "nan_euclidean")
+        tags.input_tags.sparse = True
+        return tags
+
+    def _validated(self, X: Any, *, reset: bool) -> Any:
+        """Apply scikit-learn's rules on shape and names, and leave the values to our own."""
+        is_ours = self.metric == "gower" or _frames.library(X) or np.ma.isMaskedArray(X)
+        if is_ours:
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        return validate_data(
+            self, X, reset=reset, accept_sparse=True, ensure_all_finite=False, ensure_min_samples=1 + reset
+        )
+
+    def _options(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in (*_SHARED_OPTIONS, *names)}
+
+    def _keep(self, built: Built, threshold: float | None = None) -> Self:
+        self.tree_ = built.tree()
+        if threshold is None:
+            self.labels_ = self.tree_.cut(self.n_clusters)
+        else:
+            # scikit-learn does not make a merge at exactly the threshold.
+            self.labels_ = self.tree_.cut(height=math.nextafter(threshold, -math.inf))
+        self.n_clusters_ = int(self.labels_.max()) + 1
+        self.n_leaves_ = self.tree_.n_leaves
+        self.children_ = built.matrix[:, :2].astype(np.intp)
+        self.distances_ = built.matrix[:, 2].copy()
+        self._predictor = _predict.fit(built.job, built.matrix, self.labels_)
+        self._threshold = threshold if self.tree_.scores is None else None
+        return self
+
+    def predict(self, X: Any) -> NDArray[np.int64]:
+        """Give each new point the cluster that it would merge with first.
+
+        A point that would not merge below ``distance_threshold`` gets -1. With
+        ``metric="precomputed"``, X holds each new point's distances to the training points.
+        """
+        check_is_fitted(self, "labels_")
+        X = self._validated(X, reset=False)
+        labels, heights = _predict.predict(self._predictor, X, resources(self._options()))
+        return labels if self._threshold is None else np.where(heights < self._threshold, labels, -1)
+
+
+class AgglomerativeClustering(_Hierarchical):
+    """scikit-learn's estimator, with every method and option of :func:`hac_rs.agglomerate`.
+
+    ``linkage`` is the method. ``memory`` and ``compute_distances`` are accepted and change nothing:
+    the tree is not cached, and ``distances_`` is always set. ``compute_full_tree=False`` stops at
+    ``n_clusters``. Besides scikit-learn's attributes there is ``tree_``, a :class:`hac_rs.Tree`.
+
+    >>> model = hac_rs.AgglomerativeClustering(2).fit([[0], [1], [10], [11]])
+    >>> model.labels_, model.predict([[9]])
+    (array([0, 0, 1, 1]), array([1]))
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | None = 2,
+        *,
+        metric: MetricLike = "euclidean",
+        memory: Any = None,
+        connectivity: Any = None,
+        compute_full_tree: bool | str = "auto",
+        linkage: MethodLike = "ward",
+        distance_threshold: float | None = None,
+        compute_distances: bool = False,
+        metric_params: Mapping[str, Any] | None = None,
+        algorithm: Algorithm = "auto",
+        memory_limit: float | str | None = None,
+        n_jobs: int | None = None,
+        progress: bool | Progress | None = None,
+        ties: TieRule = "first",
+        digits: int | None = None,
+        random_state: RandomState = None,
+        fill: float | None = None,
+        vectorized: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.memory = memory
+        self.connectivity = connectivity
+        self.compute_full_tree = compute_full_tree
+        self.linkage = linkage
+        self.distance_threshold = distance_threshold
+        self.compute_distances = compute_distances
+        self.metric_params = metric_params
+        self.algorithm = algorithm
+        self.memory_limit = memory_limit
+        self.n_jobs = n_jobs
+        self.progress = progress
+        self.ties = ties
+        self.digits = digits
+        self.random_state = random_state
+        self.fill = fill
+        self.vectorized = vectorized
+
+    def _check_cut(self) -> None:
+        if (self.n_clusters is None) == (self.distance_threshold is None):
+            raise ValueError(
+                "Exactly one of n_clusters and distance_threshold has to be set, and the other needs to be None."
+            )
+        if self.compute_full_tree not in (True, False, "auto"):
+            raise ValueError(f'compute_full_tree must be True, False or "auto", not {self.compute_full_tree!r}.')
+        if self.distance_threshold is None:
+            whole_number("n_clusters", self.n_clusters, 1)
+        elif not self.compute_full_tree:
+            raise ValueError("compute_full_tree must be True if distance_threshold is set.")
+        else:
+            real_number("distance_threshold", self.distance_threshold, 0)
+
+    def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Build the tree and cut it. ``sample_weight`` is a positive mass for each point."""
+        self._check_cut()
+        X = self._validated(X, reset=True)
+        options = self._options("algorithm", "ties", "digits", "fill", "vectorized") | {
+            "weights": sample_weight,
+            "connectivity": self.connectivity(X) if callable(self.connectivity) else self.connectivity,
+            # Model selection tools seed every estimator that has the parameter.
+            "random_state": self.random_state if self.ties == "random" else None,
+            "stop_clusters": None if self.compute_full_tree else self.n_clusters,
+        }
+        built = build(X, self.linkage, self.metric, options)
+        self._keep(built, self.distance_threshold)
+        graph = built.job.settings.connectivity
+        self.n_connected_components_ = 1 if graph is None else _core.count_parts(graph, self.n_leaves_)
+        if not self.compute_full_tree:
+            made = self.n_leaves_ - self.n_clusters_
+            self.children_, self.distances_ = self.children_[:made], self.distances_[:made]
+        return self
+
+
+class DivisiveClustering(_Hierarchical):
+    """The top-down twin of :class:`AgglomerativeClustering`, by ``"diana"`` or ``"kmeans"``.
+
+    It stops at ``n_clusters`` unless ``compute_full_tree`` is set. A new point goes to the cluster
+    with the least mean distance under DIANA, and with the nearest centre under k-means.
+
+    >>> hac_rs.DivisiveClustering(2).fit_predict([[0], [1], [10], [11]])
+    array([0, 0, 1, 1])
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 2,
+        method: str = "diana",
+        *,
+        metric: MetricLike = "euclidean",
+        metric_params: Mapping[str, Any] | None = None,
+        compute_full_tree: bool = False,
+        memory_limit: float | str | None = None,
+        n_jobs: int | None = None,
+        progress: bool | Progress | None = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.method = method
+        self.metric = metric
+        self.metric_params = metric_params
+        self.compute_full_tree = compute_full_tree
+        self.memory_limit = memory_limit
+        self.n_jobs = n_jobs
+        self.progress = progress
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self.method == "diana"
+        return tags
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Build the tree and cut it."""
+        count = whole_number("n_clusters", self.n_clusters, 1)
+        is_diana = one_of("method", self.method, ("diana", "kmeans")) == "diana"
+        options = self._options() if is_diana else self._options("random_state")
+        options["stop_clusters"] = None if self.compute_full_tree else count
+        method = Method("diana" if is_diana else "bisecting_kmeans")
+        return self._keep(build(self._validated(X, reset=True), method, self.metric, options))

@@ -1,0 +1,20 @@
+"""The scores behind a suggested number of clusters."""
+
+import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from .._analysis import Suggestion
+
+
+def scores(suggestion: Suggestion, ax: Axes | None = None) -> Axes:
+    """Plot each number of clusters against its score, mark the best, and return the axes."""
+    if ax is None:
+        ax = plt.subplots(figsize=(6.5, 3.5), layout="constrained")[1]
+    best = suggestion.n_clusters
+    ax.plot(list(suggestion.scores), list(suggestion.scores.values()), marker=".")
+    ax.plot(best, suggestion.scores[best], "o", color="C3", label=f"best: {best} clusters")
+    ax.set(xlabel="clusters", ylabel="jump in height" if suggestion.by == "gap" else "mean silhouette")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.legend(frameon=False)
+    return ax

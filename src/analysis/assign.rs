@@ -1,0 +1,114 @@
+//! The cluster that a new point would merge with first.
+
+use super::clusters::{Labels, prototypes};
+use crate::dendrogram::Dendrogram;
+use crate::error::{Result, invalid};
+use crate::kernels::scan::Extent;
+use crate::linkage::rule::{Bulk, Form, Heights, Linkage, Merger, SetRule, Thirds};
+use crate::linkage::{Kind, Method};
+use crate::runtime::Context;
+
+/// A cut tree, as new points see it.
+pub struct Fitted<'a> {
+    pub tree: Dendrogram<'a>,
+    /// By leaf.
+    pub labels: Labels<'a>,
+    pub masses: &'a [f64],
+    /// For a set linkage, each leaf's entry in its own cluster's row. If the leaves stand for whole
+    /// clusters, by their centres, each one's root mean square radius.
+    pub entries: &'a [f64],
+    pub total_mass: f64,
+}
+
+/// `rows` has, for each leaf, its distances to all the new points. Returns their heights to each
+/// cluster, in rows likewise.
+pub fn heights(
+    method: &Method,
+    fitted: &Fitted,
+    rows: &mut [f64],
+    ctx: &Context,
+) -> Result<Vec<f64>> {
+    match &method.kind {
+        Kind::Recurrence(linkage) => by_recurrence(linkage, fitted, rows, ctx),
+        Kind::Set(rule) => Ok(by_sets(*rule, fitted, rows)),
+        _ => invalid(format!("{} gives no index to a new point.", method.name)),
+    }
+}
+
+/// Replays the merges inside the clusters, with the new points as the third parties.
+fn by_recurrence(
+    linkage: &Linkage,
+    fitted: &Fitted,
+    rows: &mut [f64],
+    ctx: &Context,
+) -> Result<Vec<f64>> {
+    let (tree, labels, traits) = (fitted.tree, fitted.labels.labels, linkage.rule.traits());
+    let width = rows.len() / labels.len();
+    let scale = Heights::scale_for(traits, Extent::of(rows).high);
+    if let (Form::Centres(centres, _), false) = (traits.form, fitted.entries.is_empty()) {
+        let heights = Heights::new(linkage.units_at(2.0), 2.0, scale, fitted.total_mass);
+        let height = |(k, distance): (usize, &f64)| {
+            let (mass, spread) = (fitted.masses[k / width], fitted.entries[k / width] * scale);
+            let cluster = Bulk { mass, scatter: mass * spread * spread };
+            heights.of(centres.index(
+                cluster,
+                Bulk { mass: 1.0, scatter: 0.0 },
+                (distance * scale).powi(2),
+            ))
+        };
+        return Ok(rows.iter().enumerate().map(height).collect());
+    }
+    let heights =
+        Heights::new(linkage.units, traits.degree.unwrap_or(1.0), scale, fitted.total_mass);
+    let (ones, zeros, mut rows) =
+        (vec![1.0; width], vec![0.0; width], rows.chunks_mut(width).collect::<Vec<_>>());
+    rows.iter_mut()
+        .zip(fitted.masses)
+        .for_each(|(row, &mass)| linkage.rule.start(row, scale, Some((mass, &ones))));
+    // By node: the leaf whose row it uses, its mass, and the index at which it was formed.
+    let mut nodes: Vec<(usize, f64, f64)> =
+        fitted.masses.iter().enumerate().map(|(leaf, &mass)| (leaf, mass, 0.0)).collect();
+    let mut tops: Vec<usize> = vec![0; fitted.labels.count];
+    labels.iter().enumerate().for_each(|(leaf, &label)| tops[label as usize] = leaf);
+    for node in tree.merges() {
+        ctx.check_at(node, width)?;
+        let [left, right] = tree.children(node);
+        let ((kept, a, fa), (gone, b, fb)) = (nodes[left.min(right)], nodes[left.max(right)]);
+        let is_inside = labels.get(kept).is_some_and(|label| labels.get(gone) == Some(label));
+        let ab = heights.index_of(tree.height(node));
+        nodes.push((if is_inside { kept } else { usize::MAX }, a + b, ab));
+        if is_inside {
+            let bc = std::mem::take(&mut rows[gone]);
+            linkage.rule.update(
+                Merger { a, b, ab, fa, fb },
+                Thirds { c: &ones, ac: rows[kept], bc, fc: &zeros },
+            )?;
+            tops[labels[kept] as usize] = kept;
+        }
+    }
+    Ok(tops.iter().flat_map(|&leaf| rows[leaf].iter().map(|&index| heights.of(index))).collect())
+}
+
+fn by_sets(rule: SetRule, fitted: &Fitted, rows: &[f64]) -> Vec<f64> {
+    let (members, width) = (fitted.labels.members(), rows.len() / fitted.masses.len());
+    let row = |leaf: u32| &rows[leaf as usize * width..][..width];
+    let mut heights = Vec::new();
+    for (label, prototype) in (0..).zip(prototypes(fitted.labels, fitted.entries)) {
+        // The union's least entry is the new point's own, or a member's.
+        let (mut own, mut best) = (vec![0.0; width], vec![f64::INFINITY; width]);
+        let pooling = if rule == SetRule::Hausdorff { SetRule::Minimax } else { rule };
+        for &leaf in members.of(label) {
+            for ((own, best), &distance) in own.iter_mut().zip(&mut best).zip(row(leaf)) {
+                *own = pooling.join(*own, distance * fitted.masses[leaf as usize]);
+                *best = best.min(pooling.join(fitted.entries[leaf as usize], distance));
+            }
+        }
+        heights.extend((0..width).map(|k| match rule {
+            SetRule::Hausdorff => own[k],
+            SetRule::Medoid => row(prototype)[k],
+            SetRule::MinimumSumIncrease => own[k].min(best[k]) - fitted.entries[prototype as usize],
+            SetRule::Minimax | SetRule::MinimumSum => own[k].min(best[k]),
+        }));
+    }
+    heights
+}

@@ -1,0 +1,6 @@
+//! Questions that need both a tree, or its clusters, and the distances.
+
+pub mod assign;
+pub mod clusters;
+pub mod correlation;
+pub mod leaf_order;

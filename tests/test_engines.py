@@ -1,0 +1,193 @@
+"""Every engine gives a valid tree, and without ties the same one."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from oracle import BY_CENTRES, RECURRENCES, SETS, assert_same_tree, check
+from samples import blobs, points, rng
+from scipy.spatial.distance import pdist, squareform
+
+import hac_rs
+
+POOLED = ["single", "complete", "average", "weighted"]
+IN_SPACE = ["single", "complete", "average", *BY_CENTRES]
+SERVED = {
+    "heap": [*RECURRENCES, *SETS],
+    "chain": [*POOLED, "ward", "join_inertia", "energy"],
+    "mst": ["single"],
+    "slink": ["single"],
+    "kdtree": IN_SPACE,
+    "quadtree": IN_SPACE,
+    "tiled": [*POOLED, *BY_CENTRES],
+}
+PAIRS = [(algorithm, method) for algorithm, methods in SERVED.items() for method in methods]
+WITH_MASS = [pair for pair in PAIRS if pair[1] not in ("weighted", "median", "hausdorff", "minimax")]
+
+
+def least_memory(X, method, metric=None):
+    """The tightest limit under which tiles run, to within a twentieth."""
+    limit = 1.5e6
+    while True:
+        try:
+            return hac_rs.plan(X, method, metric, algorithm="tiled", memory_limit=limit).peak_bytes + 1
+        except MemoryError:
+            limit *= 1.05
+
+
+@pytest.mark.parametrize(("algorithm", "method"), PAIRS)
+@given(X=points(most=36))
+def test_each_merge_is_a_closest_pair(algorithm, method, X):
+    check(hac_rs.linkage(X, method, "euclidean", algorithm=algorithm), method, X)
+
+
+@pytest.mark.parametrize(("algorithm", "method"), WITH_MASS)
+@given(X=points(most=18), seed=st.integers(0, 99))
+def test_weights_follow_the_definition(algorithm, method, X, seed):
+    weights = rng(seed).uniform(0.2, 5, len(X))
+    check(hac_rs.linkage(X, method, "euclidean", algorithm=algorithm, weights=weights), method, X, weights=weights)
+
+
+@pytest.mark.parametrize("method", ["complete", "average", "ward", "centroid", "join_variance", "energy", "minimum_sum"])
+def test_whole_weights_are_repeated_rows(method):
+    X, copies = blobs(60, 2), rng().integers(1, 4, 60)
+    repeated = hac_rs.agglomerate(np.repeat(X, copies, axis=0), method).heights
+    np.testing.assert_allclose(hac_rs.agglomerate(X, method, weights=copies).heights, repeated[-59:], rtol=1e-9)
+
+
+@pytest.mark.parametrize("algorithm", ["kdtree", "quadtree", "tiled"])
+@pytest.mark.parametrize("metric", ["cityblock", "chebyshev"])
+@pytest.mark.parametrize("method", ["single", "complete", "average"])
+@given(X=points(most=36))
+def test_other_metrics_with_ties(algorithm, metric, method, X):
+    check(hac_rs.linkage(X, method, metric, algorithm=algorithm), method, X, metric)
+
+
+@pytest.mark.parametrize(("algorithm", "method"), [pair for pair in PAIRS if pair[0] != "heap"])
+def test_without_ties_the_tree_is_the_row_stores_for_any_threads(algorithm, method):
+    X = blobs(6000, 3)
+    Z = hac_rs.linkage(X, method, algorithm=algorithm)
+    assert_same_tree(Z, hac_rs.linkage(X, method, algorithm="heap"))
+    np.testing.assert_array_equal(Z, hac_rs.linkage(X, method, algorithm=algorithm, n_jobs=1))
+
+
+@pytest.mark.parametrize("method", ["single", "complete", "average", "ward", "centroid"])
+def test_twenty_thousand_points(method):
+    X = rng().random((20_000, 2))
+    expected = hac_rs.linkage(X, method, algorithm="heap")
+    for algorithm in ("kdtree", "quadtree", "tiled"):
+        assert_same_tree(hac_rs.linkage(X, method, algorithm=algorithm), expected)
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "kdtree", "tiled", "heap"])
+@pytest.mark.parametrize("method", ["single", "complete", "average", "ward", "median"])
+def test_ties_fall_alike_for_any_threads(algorithm, method):
+    X = rng().integers(25, size=(7000, 3))
+    one, two = (hac_rs.linkage(X, method, algorithm=algorithm, n_jobs=n_jobs) for n_jobs in (1, 2))
+    np.testing.assert_array_equal(one, two)
+
+
+AWKWARD = {
+    "duplicates": lambda: np.repeat(rng().random((6, 2)), 12, axis=0),
+    "all equal": lambda: np.ones((70, 2)),
+    "lattice": lambda: np.argwhere(np.ones((8, 9))).astype(float),
+    "growing gaps": lambda: np.c_[1.5 ** np.arange(70), np.zeros(70)],
+    "outlier": lambda: np.r_[rng().random((69, 2)), [[1e12, 0]]],
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+@pytest.mark.parametrize("algorithm", ["kdtree", "quadtree", "tiled"])
+@pytest.mark.parametrize("method", ["single", "complete", "average", "ward", "centroid"])
+def test_awkward_inputs(name, algorithm, method):
+    X = AWKWARD[name]()
+    check(hac_rs.linkage(X, method, algorithm=algorithm), method, X)
+
+
+@pytest.mark.parametrize("algorithm", ["kdtree", "tiled"])
+@pytest.mark.parametrize("method", ["single", "complete", "average", "ward", "centroid", "join_variance"])
+@pytest.mark.parametrize("name", ["far clumps", "slow growth", "one hub"])
+def test_larger_awkward_inputs(name, algorithm, method):
+    X = {
+        "far clumps": lambda: 1e9 * rng().random((7, 2))[np.arange(2100) % 7] + rng(1).random((2100, 2)),
+        "slow growth": lambda: np.c_[1.01 ** np.arange(2100), rng().random(2100) * 1e-3],
+        "one hub": lambda: rng().normal(size=(700, 60)) * rng(1).uniform(1, 2, (700, 1)),
+    }[name]()
+    assert_same_tree(hac_rs.linkage(X, method, algorithm=algorithm), hac_rs.linkage(pdist(X), method))
+
+
+@pytest.mark.parametrize("method", ["single", "complete", "average"])
+@pytest.mark.parametrize("spread", [1.5, 1e-8])
+def test_the_sphere(method, spread):
+    X = [0.01, 3.1] + spread * rng().uniform(-1, 1, (1500, 2))
+    expected = hac_rs.linkage(X, method, "haversine", algorithm="heap")
+    for algorithm in ("kdtree", "quadtree"):
+        assert_same_tree(hac_rs.linkage(X, method, "haversine", algorithm=algorithm), expected)
+
+
+@pytest.mark.parametrize(
+    ("method", "metric"),
+    [(method, "cosine") for method in POOLED] + [(method, None) for method in ("average", "complete", "ward", "centroid")],
+)
+def test_embeddings_with_duplicates_and_near_duplicates(method, metric):
+    X = blobs(1500, 96)
+    X[1000:1400] = X[rng(1).integers(8, size=400)] * (1 + 1e-9 * rng(2).normal(size=(400, 96)))
+    X[1400:] = X[9]
+    ours = hac_rs.agglomerate(X, method, metric, algorithm="tiled")
+    rows = hac_rs.agglomerate(X, method, metric, algorithm="heap")
+    np.testing.assert_allclose(ours.cophenetic(), rows.cophenetic(), rtol=1e-9, atol=1e-15 if metric else 0)
+
+
+@pytest.mark.parametrize("method", POOLED)
+@pytest.mark.parametrize("form", ["cityblock", "euclidean", "mapped"])
+def test_tiles_in_the_least_memory(method, form, tmp_path):
+    data, metric = blobs(2500, 50), form
+    expected = hac_rs.linkage(pdist(data, "euclidean" if form == "mapped" else form), method)
+    if form == "mapped":
+        np.save(tmp_path / "y.npy", pdist(data))
+        data, metric = np.load(tmp_path / "y.npy", mmap_mode="r"), None
+    limit = least_memory(data, method, metric)
+    assert limit < 13e6
+    assert_same_tree(hac_rs.linkage(data, method, metric, algorithm="tiled", memory_limit=limit), expected)
+
+
+@pytest.mark.parametrize(("algorithm", "method"), PAIRS)
+def test_a_stopped_tree_is_a_cut_of_the_full_one(algorithm, method):
+    X = blobs(300 if method in SETS else 2200, 2)
+    full = hac_rs.agglomerate(X, method, algorithm=algorithm)
+    for count in (1, 7, len(X) // 2, len(X)):
+        stopped = hac_rs.agglomerate(X, method, algorithm=algorithm, stop_clusters=count)
+        np.testing.assert_array_equal(stopped.cut(count), full.cut(count))
+        assert np.isinf(stopped.heights).sum() == count - 1
+    for height in (0, np.sort(full.heights)[-30:-28].mean(), np.sort(full.heights)[100:102].mean()):
+        stopped = hac_rs.agglomerate(X, method, algorithm=algorithm, stop_height=height)
+        np.testing.assert_array_equal(stopped.cut(height=height), full.cut(height=height))
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "kdtree", "tiled", "heap", "slink"])
+def test_a_merge_at_exactly_the_stop_is_made(algorithm):
+    X = np.arange(3000.0)[:, None] * 3
+    assert hac_rs.agglomerate(X, "single", algorithm=algorithm, stop_height=3).heights.max() == 3
+    assert hac_rs.agglomerate(pdist(X), "single", stop_height=3).heights.max() == 3
+
+
+def test_the_heap_when_all_share_one_neighbour():
+    y = (130 - np.triu_indices(130, 1)[1]) + rng().random(130 * 129 // 2) / 10
+    check(hac_rs.linkage(y, "complete", algorithm="heap"), "complete", squareform(y), "precomputed")
+
+
+@pytest.mark.parametrize("order", ["given", "farthest"])
+@given(X=points(most=50))
+def test_each_clink_height_is_a_diameter(order, X):
+    tree, D = hac_rs.clink(X, "euclidean", order=order), squareform(pdist(X))
+    members = [[point] for point in range(len(X))]
+    for a, b, height, _ in tree.linkage_matrix:
+        members.append(members[int(a)] + members[int(b)])
+        assert height == D[np.ix_(members[-1], members[-1])].max()
+
+
+def test_an_engine_that_cannot_serve_lists_those_that_can():
+    with pytest.raises(ValueError, match='"heap", "kdtree", "quadtree", "tiled"'):
+        hac_rs.linkage(blobs(9, 2), "centroid", algorithm="chain")
+    with pytest.raises(ValueError, match="kdtree"):
+        hac_rs.linkage(blobs(9, 4), "ward", algorithm="quadtree")
