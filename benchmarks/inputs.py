@@ -123,3 +123,34 @@ def tf_idf(n):
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     return TfidfVectorizer().fit_transform(sentences(n))
+
+
+def peeling(n):
+    """Distances under which every top-down split takes off one point, in a random order."""
+    ranks, (rows, columns) = rng().permutation(n), np.triu_indices(n, 1)
+    return np.maximum(ranks[rows], ranks[columns]).astype(float)
+
+
+def photograph():
+    """The pixels of scikit-learn's china.jpg, and the edges of their grid."""
+    from scipy import sparse
+    from sklearn.datasets import load_sample_image
+    from sklearn.feature_extraction.image import grid_to_graph
+
+    image = load_sample_image("china.jpg").astype(float)
+    return image.reshape(-1, 3), sparse.triu(grid_to_graph(*image.shape[:2]), 1).tocoo()
+
+
+def listed_pairs(n):
+    """The distances between near points in space, about five pairs for each, and their matrix."""
+    from scipy import sparse
+    from scipy.spatial import KDTree
+
+    points = uniform(n, 3)
+    rows, columns = KDTree(points).query_pairs((2.42 / n) ** (1 / 3), output_type="ndarray").T
+    values = np.linalg.norm(points[rows] - points[columns], axis=1)
+    # Higra needs a connected graph, so a path of long pairs ties the strays together.
+    pairs = sparse.coo_array((values, (rows, columns)), shape=(n, n))
+    strays = np.unique(sparse.csgraph.connected_components(pairs)[1], return_index=True)[1]
+    pairs = (pairs + sparse.coo_array((np.ones(len(strays) - 1), (strays[:-1], strays[1:])), shape=(n, n))).tocoo()
+    return pairs.data, pairs

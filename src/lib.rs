@@ -8,6 +8,7 @@ pub mod analysis;
 mod bindings;
 pub mod dendrogram;
 pub mod error;
+pub mod halx;
 pub mod kernels;
 pub mod linkage;
 pub mod metric;

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core, _inputs, _methods
+from . import _core, _dask, _inputs, _methods
 from ._inputs import Data
 from ._methods import Method, MethodLike
 from ._metrics import MetricLike
@@ -73,5 +73,5 @@ def build(
             data = _inputs.read_points(points_only, source, metric, options, resources)
         else:
             data = _inputs.read(source, metric, options.get("metric_params"), resources)
-        job = job_for(data, method, options, resources)
+        job = job_for(data, method, options, _dask.with_scheduler(resources, source, data))
         return Built(job, *_core.cluster(*job))

@@ -77,10 +77,15 @@ def _refuse_ambiguous(values: NDArray[Any], resources: Resources) -> None:
     raise ValueError(AMBIGUOUS)
 
 
+def require_finite(points: NDArray[Any], labels: Labels = None, columns: Labels = None) -> None:
+    n, dim = points.shape
+    _core.check(Data("points", n, dim, points, kernel=Kernel("chebyshev"), labels=labels, columns=columns), Resources())
+
+
 def _fit(data: Data, resources: Resources) -> Data:
     """Apply the metrics that need more than a kernel."""
     metric, points = data.metric, data.values
-    _core.check(data._replace(kernel=Kernel("canberra")), resources)
+    require_finite(points, data.labels, data.columns)
     copied = data.copied_bytes + 8 * points.size
     _core.reserve(copied + 8 * points.size, f"preparing the metric for {data.n} rows", resources.memory_limit)
     if callable(metric.name):

@@ -118,6 +118,8 @@ class Resources(NamedTuple):
     memory_limit: float | None = None
     n_jobs: int | None = None
     progress: Progress | None = None
+    # Runs tile passes elsewhere; see `_dask.Scheduled`.
+    scheduler: Callable[..., list[bytes]] | None = None
 
 
 def _bytes(limit: Any) -> float | None:

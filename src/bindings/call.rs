@@ -3,6 +3,7 @@
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
+use super::workers::Scheduler;
 use crate::error::{Error, Result};
 use crate::runtime::Context;
 use crate::runtime::memory::{self, Budget};
@@ -32,11 +33,16 @@ pub struct Resources {
     memory_limit: Option<f64>,
     n_jobs: Option<usize>,
     progress: Option<Py<PyAny>>,
+    scheduler: Option<Py<PyAny>>,
 }
 
 impl Resources {
     pub fn budget(&self, spent: f64) -> Budget {
         Budget { limit: self.memory_limit, spent }
+    }
+
+    pub fn has_workers(&self) -> bool {
+        self.scheduler.is_some()
     }
 
     /// Runs `work` without the GIL, taking it back now and then for signals and progress.
@@ -55,7 +61,9 @@ impl Resources {
             })
         };
         let (result, total) = py.detach(|| {
-            let ctx = Context::new(self.n_jobs, Some(&observer));
+            let scheduler = self.scheduler.as_ref().map(Scheduler);
+            let mut ctx = Context::new(self.n_jobs, Some(&observer));
+            ctx.workers = scheduler.as_ref().map(|scheduler| scheduler as _);
             work(&ctx).map(|result| (result, ctx.total()))
         })?;
         observer(total, total)?;

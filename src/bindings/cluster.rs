@@ -56,6 +56,7 @@ fn with_plan<R>(
         connectivity: entries
             .map(|entries| Connectivity { entries, parts: entries.parts(source.shape.len) }),
         fill: settings.fill,
+        has_workers: resources.has_workers(),
         algorithm: settings.algorithm.clone(),
         budget: resources.budget(data.copied_bytes),
         weights: settings.weights.as_deref(),

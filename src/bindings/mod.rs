@@ -12,7 +12,9 @@ mod call;
 mod callables;
 mod cluster;
 mod data;
+mod halx;
 mod tree;
+mod workers;
 
 use pyo3::prelude::*;
 
@@ -23,5 +25,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     call::register(module)?;
     cluster::register(module)?;
     data::register(module)?;
+    halx::register(module)?;
+    workers::register(module)?;
     tree::register(module)
 }

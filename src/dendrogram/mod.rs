@@ -104,10 +104,6 @@ impl<'a> Dendrogram<'a> {
 
     /// The leaves from left to right.
     pub fn leaf_order(&self) -> Vec<u32> {
-        let mut order = vec![0; self.leaves()];
-        for (leaf, &position) in (0..).zip(&self.starts()[..self.leaves()]) {
-            order[position as usize] = leaf;
-        }
-        order
+        crate::structures::inverse(&self.starts()[..self.leaves()])
     }
 }

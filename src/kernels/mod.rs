@@ -25,7 +25,8 @@ pub static LEVEL: LazyLock<Level> =
     });
 
 /// Evaluates the body with the chosen instruction set enabled. Everything that it calls must be
-/// `#[inline(always)]` to share in that.
+/// `#[inline(always)]` to share in that. The body is a closure, so a loop vectorizes best on copies
+/// of what it captures.
 macro_rules! vectorized {
     ($simd:pat => $body:expr) => {{
         #[cfg(target_arch = "x86_64")]

@@ -6,7 +6,7 @@ use std::ops::Range;
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
-use super::{load, vectorized};
+use super::{load, prefetch, vectorized};
 
 /// Points per panel.
 pub const WIDTH: usize = 16;
@@ -18,6 +18,8 @@ pub type Sums<S> = [f64x8<S>; 3];
 pub trait Fold: Sync {
     /// What the totals start from.
     const START: f64 = 0.0;
+    /// A step is one instruction, so loads are the limit unless more rows share them.
+    const IS_LIGHT: bool = false;
 
     fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, column: usize);
 
@@ -41,13 +43,17 @@ impl Panels {
     /// Packs `count` points; `read(k, point)` supplies the k-th.
     pub fn new(count: usize, dim: usize, mut read: impl FnMut(usize, &mut [f64])) -> Self {
         let mut columns = Vec::with_capacity(count.div_ceil(WIDTH) * dim);
-        let mut points = vec![0.0; WIDTH * dim];
+        let mut points = vec![0.0; WIDTH.min(count) * dim];
         for first in (0..count).step_by(WIDTH) {
             (first..count).zip(points.chunks_exact_mut(dim)).for_each(|(k, point)| read(k, point));
-            columns.extend((0..dim).map(|column| {
-                let half = |half| std::array::from_fn(|lane| points[(half + lane) * dim + column]);
-                Column([half(0), half(8)])
-            }));
+            let panel = columns.len();
+            columns.resize(panel + dim, Column([[0.0; 8]; 2]));
+            for (lane, point) in points.chunks_exact(dim).enumerate().take(count - first) {
+                columns[panel..]
+                    .iter_mut()
+                    .zip(point)
+                    .for_each(|(column, &value)| column.0[lane / 8 % 2][lane % 8] = value);
+            }
         }
         Self { columns, dim }
     }
@@ -58,10 +64,10 @@ impl Panels {
     }
 
     #[inline(always)]
-    fn fill_with<S: Simd>(
+    fn fill_with<S: Simd, F: Fold>(
         &self,
         simd: S,
-        fold: &impl Fold,
+        fold: &F,
         points: &[f64],
         range: Range<usize>,
         out: &mut [f64],
@@ -76,13 +82,18 @@ impl Panels {
             let mut row = 0;
             while row < rows {
                 let (points, out) = (&points[row * dim..], &mut out[row * stride..]);
+                // Each block of rows asks for its share of the next panel.
+                let upcoming =
+                    columns.as_ptr_range().end.cast::<u8>().wrapping_add(2 * (row % 64) * dim);
                 // As many rows at once as the registers hold.
-                row += if S::f64s::LEN == 8 && rows - row >= 4 {
-                    block::<S, _, 4>(simd, fold, points, columns, &lanes, out, stride)
+                row += if F::IS_LIGHT && S::f64s::LEN == 8 && rows - row >= 8 {
+                    block::<S, _, 8>(simd, fold, points, columns, &lanes, out, stride, upcoming)
+                } else if S::f64s::LEN == 8 && rows - row >= 4 {
+                    block::<S, _, 4>(simd, fold, points, columns, &lanes, out, stride, upcoming)
                 } else if S::f64s::LEN == 4 && rows - row >= 2 {
-                    block::<S, _, 2>(simd, fold, points, columns, &lanes, out, stride)
+                    block::<S, _, 2>(simd, fold, points, columns, &lanes, out, stride, upcoming)
                 } else {
-                    block::<S, _, 1>(simd, fold, points, columns, &lanes, out, stride)
+                    block::<S, _, 1>(simd, fold, points, columns, &lanes, out, stride, upcoming)
                 };
             }
         }
@@ -90,6 +101,7 @@ impl Panels {
 }
 
 #[inline(always)]
+#[expect(clippy::too_many_arguments, reason = "it is the body of one loop")]
 fn block<S: Simd, F: Fold, const ROWS: usize>(
     simd: S,
     fold: &F,
@@ -98,6 +110,7 @@ fn block<S: Simd, F: Fold, const ROWS: usize>(
     lanes: &Range<usize>,
     out: &mut [f64],
     stride: usize,
+    upcoming: *const u8,
 ) -> usize {
     let dim = columns.len();
     let mut rows = [points; ROWS];
@@ -106,6 +119,9 @@ fn block<S: Simd, F: Fold, const ROWS: usize>(
     }
     let mut sums = [[[f64x8::splat(simd, F::START); 3]; 2]; ROWS];
     for (index, Column([low, high])) in columns.iter().enumerate() {
+        if F::IS_LIGHT && ROWS == 8 {
+            prefetch(upcoming.wrapping_add(16 * index));
+        }
         let (low, high) = (load(simd, low), load(simd, high));
         for row in 0..ROWS {
             let u = f64x8::splat(simd, rows[row][index]);
@@ -113,13 +129,17 @@ fn block<S: Simd, F: Fold, const ROWS: usize>(
             fold.step(&mut sums[row][1], u, high, index);
         }
     }
-    for (row, [low, high]) in sums.into_iter().enumerate() {
-        let values = [fold.finish(low).to_array(), fold.finish(high).to_array()];
-        let out = &mut out[row * stride..];
-        if lanes.len() == WIDTH {
-            out[..WIDTH].copy_from_slice(values.as_flattened());
-        } else {
-            out[..lanes.len()].copy_from_slice(&{ values }.as_flattened()[lanes.clone()]);
+    let mut values = [[[0.0; 8]; 2]; ROWS];
+    for row in 0..ROWS {
+        values[row] = [fold.finish(sums[row][0]).to_array(), fold.finish(sums[row][1]).to_array()];
+    }
+    if lanes.len() == WIDTH {
+        for row in 0..ROWS {
+            out[row * stride..][..WIDTH].copy_from_slice(values[row].as_flattened());
+        }
+    } else {
+        for (row, values) in { values }.iter().enumerate() {
+            out[row * stride..][..lanes.len()].copy_from_slice(&values.as_flattened()[lanes.clone()]);
         }
     }
     ROWS

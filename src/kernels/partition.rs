@@ -41,14 +41,18 @@ pub fn partition(values: &mut [f64], marks: &[u8], scratch: &mut Vec<f64>) {
     if scratch.len() <= values.len() {
         *scratch = vec![0.0; values.len() + 1];
     }
-    let (groups, mut front, mut back) = (values.len() / 8, 0, 0);
-    vectorized!(simd => for (group, &mark) in marks[..groups].iter().enumerate() {
-        let lanes = load(simd, &values.as_chunks().0[group]);
-        let marked = mask64x8::from_bitmask(simd, mark.into());
-        lanes.compress(marked).store_slice(&mut values[front..front + 8]);
-        lanes.compress(!marked).store_slice(&mut scratch[back..back + 8]);
-        front += mark.count_ones() as usize;
-        back += mark.count_zeros() as usize;
+    let (groups, scratch) = (values.len() / 8, &mut scratch[..]);
+    let (mut front, mut back) = vectorized!(simd => {
+        let (values, scratch, mut front, mut back) = (&mut *values, &mut *scratch, 0, 0);
+        for (group, &mark) in marks[..groups].iter().enumerate() {
+            let lanes = load(simd, &values.as_chunks().0[group]);
+            let marked = mask64x8::from_bitmask(simd, mark.into());
+            lanes.compress(marked).store_slice(&mut values[front..front + 8]);
+            lanes.compress(!marked).store_slice(&mut scratch[back..back + 8]);
+            front += mark.count_ones() as usize;
+            back += mark.count_zeros() as usize;
+        }
+        (front, back)
     });
     for index in groups * 8..values.len() {
         let is_marked = usize::from(marks[groups] >> (index % 8) & 1);

@@ -12,12 +12,9 @@ pub const PANEL: usize = 64;
 pub const ROWS: usize = 6;
 
 /// One word of each vector in a panel: an `f32`, or four bytes that are 128 above their values.
-#[derive(Clone, Copy)]
-#[repr(align(64))]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
 pub struct Words(pub [u32; PANEL]);
-
-// SAFETY: it is an array of integers.
-unsafe impl bytemuck::Zeroable for Words {}
 
 pub type Products = [[f32; PANEL]; ROWS];
 
@@ -62,7 +59,7 @@ fn floats<S: Simd, const R: usize>(
     }
 }
 
-/// Whether [`of_bytes`] may be called: the processor multiplies bytes four times as fast as floats.
+/// Whether the processor multiplies bytes four times as fast as floats.
 pub fn has_bytes() -> bool {
     #[cfg(target_arch = "x86_64")]
     return LEVEL.as_avx512().is_some();
@@ -74,8 +71,26 @@ pub fn has_bytes() -> bool {
 }
 
 /// As [`of_floats`], for rows of signed bytes, given the sum of each row.
-#[cfg(target_arch = "x86_64")]
 pub fn of_bytes(rows: &[u32], sums: &[i32], panel: &[Words], out: &mut Products) {
+    #[cfg(target_arch = "x86_64")]
+    if has_bytes() {
+        return of_bytes_at_once(rows, sums, panel, out);
+    }
+    // A worker may be sent bytes by a driver with a better processor.
+    vectorized!(_ => for ((row, sum), out) in rows.chunks_exact(panel.len()).zip(sums).zip(out.iter_mut()) {
+        let mut totals = [-128 * sum; PANEL];
+        for (word, columns) in row.iter().zip(panel) {
+            for shift in [0, 8, 16, 24] {
+                let value = i32::from((word >> shift) as i8);
+                totals.iter_mut().zip(columns.0).for_each(|(total, column)| *total += value * i32::from((column >> shift) as u8));
+            }
+        }
+        *out = totals.map(|total| total as f32);
+    });
+}
+
+#[cfg(target_arch = "x86_64")]
+fn of_bytes_at_once(rows: &[u32], sums: &[i32], panel: &[Words], out: &mut Products) {
     use std::arch::x86_64::*;
 
     #[target_feature(enable = "avx512f,avx512vnni")]
@@ -116,9 +131,4 @@ pub fn of_bytes(rows: &[u32], sums: &[i32], panel: &[Words], out: &mut Products)
             bytes::<1>(row, &sums[index..], panel, &mut out[index..]);
         }
     }
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-pub fn of_bytes(_: &[u32], _: &[i32], _: &[Words], _: &mut Products) {
-    unreachable!("this processor has no byte products");
 }

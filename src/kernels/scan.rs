@@ -100,11 +100,9 @@ impl Extent {
     pub fn of<T: Copy + Into<f64>>(values: &[T]) -> Self {
         // Floats of one sign order as their bits do, with infinity and NaN last. Integer
         // reductions vectorize where float ones may not be reordered.
-        let (mut positive, mut negative) = (0i64, 0u64);
-        vectorized!(_ => for &value in values {
-            let bits = value.into().to_bits();
-            positive = positive.max(bits as i64);
-            negative = negative.max(bits);
+        let (positive, negative) = vectorized!(_ => {
+            let bits = values.iter().map(|&value| value.into().to_bits());
+            bits.fold((0i64, 0u64), |(positive, negative), bits| (positive.max(bits as i64), negative.max(bits)))
         });
         let finite_or_infinite = |bits: u64| f64::from_bits(bits).abs().min(f64::INFINITY);
         let low = if negative >> 63 == 1 { -finite_or_infinite(negative) } else { 0.0 };

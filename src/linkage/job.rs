@@ -48,6 +48,8 @@ pub struct Options<'a> {
     pub connectivity: Option<Connectivity<'a>>,
     /// The distance of the pairs that a list leaves out.
     pub fill: Option<f64>,
+    /// Other processes can run the tile passes.
+    pub has_workers: bool,
 }
 
 pub struct Job<'a> {

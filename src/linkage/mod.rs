@@ -18,3 +18,9 @@ pub use sink::Outcome;
 
 /// Names a cluster by one of its leaves. A merged cluster takes over one of its parts' slots.
 type Slot = u32;
+
+/// What a worker needs to run its part of a tile pass.
+pub mod tile_passes {
+    pub use super::store::lists::remote::meet;
+    pub use super::store::tile_sources::{PointTiles, ScreenTiles};
+}

@@ -7,9 +7,9 @@ use fearless_simd::prelude::*;
 use super::Slot;
 use super::route::search_seconds;
 use super::store::Neighbour;
-use super::store::edges_in_tiles::{PointTiles, ScreenTiles};
 use super::store::lists::list::Collector;
 use super::store::lists::scan::{self, Tiles};
+use super::store::tile_sources::{PointTiles, ScreenTiles};
 use crate::error::Result;
 use crate::kernels::scan::{lanes_below, set_bits};
 use crate::kernels::vectorized;
@@ -39,7 +39,7 @@ pub fn nearest(
             in_tree(points, Space::new(shape.geometry, points), count, ctx)
         }
         (Some(points), Geometry::Euclidean | Geometry::SquaredEuclidean) if shape.dim >= 24 => {
-            let tiles = ScreenTiles { screen: Screen::new(points, &all, ctx)?, len: shape.len };
+            let tiles = ScreenTiles::new(points, &all, ctx)?;
             let distance = |gap: f64| if shape.geometry == Geometry::Euclidean { gap.sqrt() } else { gap } * points.unit;
             in_tiles(&tiles, &all, count, ctx, |a, b, _| points.gap(a, b), distance)
         }

@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 use super::dense::with_rows;
 use super::{Distances, Packed, Points};
 use crate::error::Result;
-use crate::kernels::panels::{self, Fold, Panels, Sums};
+use crate::kernels::panels::{Fold, Panels, Sums};
 use crate::kernels::vectorized;
 use crate::runtime::{Context, spans};
 
@@ -19,10 +19,33 @@ const LEAST_POINTS: usize = 256;
 struct FusedDot;
 
 impl Fold for FusedDot {
+    const IS_LIGHT: bool = true;
+
     #[inline(always)]
     fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, _: usize) {
         sums[0] = u.mul_add(v, sums[0]);
     }
+}
+
+/// Turns each product into `distance(gap, totals)`, where the totals are the two rows' own products.
+/// A gap below `trusted` times the totals becomes -1 instead. Says whether any did.
+pub fn settle(
+    products: &mut [f64],
+    others: &[f64],
+    own: f64,
+    trusted: f64,
+    distance: impl Fn(f64, f64) -> f64 + Copy,
+) -> bool {
+    vectorized!(_ => {
+        let (own, trusted, distance, mut cancelled) = (own, trusted, distance, 0u64);
+        for (value, &other) in products.iter_mut().zip(others) {
+            let (totals, gap) = (own + other, (own + other) - 2.0 * *value);
+            let settled = distance(gap, totals);
+            cancelled |= u64::from(gap < trusted * totals);
+            *value = if gap < trusted * totals { -1.0 } else { settled };
+        }
+        cancelled != 0
+    })
 }
 
 pub struct Gram<'a> {
@@ -71,20 +94,20 @@ impl<'a> Gram<'a> {
         self.exact.points().expect("only sources with points are wrapped")
     }
 
+    fn distance(&self) -> impl Fn(f64, f64) -> f64 + Copy {
+        let (root, unit) = (self.root, self.coordinates().unit);
+        #[inline(always)]
+        move |gap, _| if root { gap.sqrt() } else { gap } * unit
+    }
+
     /// Turns the products of `row` with the `items` into distances.
     fn finish(&self, row: u32, items: &[u32], squares: &[f64], values: &mut [f64]) {
-        let (own, points, mut has_cancelled) =
-            (self.squares[row as usize], self.coordinates(), false);
-        let distance = |gap: f64| if self.root { gap.sqrt() } else { gap } * points.unit;
-        vectorized!(_ => for (value, &other) in values.iter_mut().zip(squares) {
-            let gap = (own + other) - 2.0 * *value;
-            let is_trusted = gap > self.trusted * (own + other);
-            has_cancelled |= !is_trusted;
-            *value = if is_trusted { distance(gap) } else { -1.0 };
-        });
+        let (own, points) = (self.squares[row as usize], self.coordinates());
+        let has_cancelled = settle(values, squares, own, self.trusted, self.distance());
         if has_cancelled {
             let cancelled = values.iter_mut().zip(items).filter(|(value, _)| **value < 0.0);
-            cancelled.for_each(|(value, &item)| *value = distance(points.gap(row, item)));
+            cancelled
+                .for_each(|(value, &item)| *value = self.distance()(points.gap(row, item), 0.0));
         }
     }
 }
@@ -99,12 +122,7 @@ impl Distances for Gram<'_> {
     }
 
     fn pair(&self, a: u32, b: u32) -> Result<f64> {
-        let mut value = with_rows(self.coordinates(), &[a, b], |rows| {
-            let (u, v) = rows.split_at(rows.len() / 2);
-            [panels::pair(&FusedDot, u, v)]
-        });
-        self.finish(a, &[b], &[self.squares[b as usize]], &mut value);
-        Ok(value[0])
+        Ok(self.distance()(self.coordinates().gap(a, b), 0.0))
     }
 
     fn pack(&self, items: &[u32]) -> Box<dyn Packed + '_> {

@@ -31,6 +31,13 @@ pub fn widen(value: impl Into<f64>) -> f64 {
     value.into()
 }
 
+#[inline(always)]
+fn map_run<T: Copy + Into<f64>>(values: &[T], out: &mut [f64], map: impl Fn(f64) -> f64) {
+    for (out, &value) in out.iter_mut().zip(values) {
+        *out = map(value.into());
+    }
+}
+
 impl Values<'_> {
     pub fn count(&self) -> usize {
         with_values!(self, values => values.len())
@@ -45,8 +52,7 @@ impl Values<'_> {
     #[inline]
     pub fn read(&self, start: usize, out: &mut [f64], map: impl Fn(f64) -> f64) {
         with_values!(self, values => {
-            let pairs = out.iter_mut().zip(&values[start..]);
-            vectorized!(_ => for (out, &value) in pairs { *out = map(widen(value)) })
+            vectorized!(_ => map_run(&values[start..], out, map))
         })
     }
 

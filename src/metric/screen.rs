@@ -24,8 +24,8 @@ enum Precision {
     Floats,
 }
 
-#[derive(Clone, Copy)]
-#[repr(align(64))]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
 struct Margins {
     /// ‖y‖², rounded down; infinite where there is no vector.
     squares: [f32; PANEL],
@@ -156,6 +156,48 @@ impl Screen {
 
     pub fn dim(&self) -> usize {
         self.rounding.centre.len()
+    }
+
+    /// The number of positions that hold `len` vectors.
+    pub fn padded(len: usize) -> usize {
+        len.next_multiple_of(PANEL)
+    }
+
+    /// All that bounds need, for a machine of the same byte order.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let Rounding { precision, centre, scale } = &self.rounding;
+        let header = [
+            *scale,
+            centre.len() as f64,
+            f64::from(*precision == Precision::Bytes),
+            self.margins.len() as f64,
+        ];
+        [
+            bytemuck::bytes_of(&header),
+            bytemuck::cast_slice(&self.margins),
+            bytemuck::cast_slice(&self.words),
+        ]
+        .concat()
+    }
+
+    /// Joins parts of one screen. It takes no new vectors.
+    pub fn from_bytes(parts: &[&[u8]]) -> Self {
+        let header = |part: &[u8]| bytemuck::pod_read_unaligned::<[f64; 4]>(&part[..32]);
+        let [scale, dim, is_bytes, _] = header(parts[0]);
+        let precision = if is_bytes == 1.0 { Precision::Bytes } else { Precision::Floats };
+        let mut screen =
+            Self::vacant(Rounding { precision, centre: vec![0.0; dim as usize], scale }, 0);
+        for part in parts {
+            let (margins, words) =
+                part[32..].split_at(header(part)[3] as usize * size_of::<Margins>());
+            screen.margins.extend(
+                margins.chunks(size_of::<Margins>()).map(bytemuck::pod_read_unaligned::<Margins>),
+            );
+            screen.words.extend(
+                words.chunks(size_of::<Words>()).map(bytemuck::pod_read_unaligned::<Words>),
+            );
+        }
+        screen
     }
 
     fn vacant(rounding: Rounding, len: usize) -> Self {

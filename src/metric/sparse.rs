@@ -3,10 +3,10 @@
 
 use std::ops::Range;
 
+use super::gram::settle;
 use super::matrix::not_finite;
 use super::{Distances, Geometry, Name, Packed, Shape, Storage, Values, power_of_two_scale};
 use crate::error::{Place, Result, invalid};
-use crate::kernels::vectorized;
 use crate::runtime::Context;
 use crate::structures::Adjacency;
 
@@ -100,7 +100,7 @@ impl<'a> Sparse<'a> {
             sparse.totals.push(total);
         }
         let largest = sparse.totals.iter().copied().fold(0.0, f64::max);
-        sparse.bound = sparse.finish(4.0 * largest, 4.0 * largest);
+        sparse.bound = sparse.finisher()(4.0 * largest, 4.0 * largest);
         if !sparse.bound.is_finite() || sparse.bound < 1e-280 && largest > 0.0 {
             return invalid("the distances are out of the range of float64. Scale the data.");
         }
@@ -132,14 +132,16 @@ impl<'a> Sparse<'a> {
         }
     }
 
-    #[inline(always)]
-    fn finish(&self, difference: f64, totals: f64) -> f64 {
-        match self.name {
+    /// From the difference and the sum of the totals to the distance.
+    fn finisher(&self) -> impl Fn(f64, f64) -> f64 + Copy + use<> {
+        let (name, unit) = (self.name, self.unit);
+        #[inline(always)]
+        move |difference, totals| match name {
             Name::Cosine => difference / 2.0,
-            Name::Euclidean => difference.sqrt() * self.unit,
-            Name::SquaredEuclidean => difference * self.unit * self.unit,
+            Name::Euclidean => difference.sqrt() * unit,
+            Name::SquaredEuclidean => difference * unit * unit,
             Name::Jaccard => 2.0 * difference / (totals + difference).max(1.0),
-            _ => difference * self.unit,
+            _ => difference * unit,
         }
     }
 
@@ -173,7 +175,7 @@ impl Distances for Sparse<'_> {
         let (totals, (overlap, careful)) =
             (self.totals[a as usize] + self.totals[b as usize], self.compare(a, b));
         let quick = totals - 2.0 * overlap;
-        Ok(self.finish(if quick < CANCELLED * totals { careful } else { quick }, totals))
+        Ok(self.finisher()(if quick < CANCELLED * totals { careful } else { quick }, totals))
     }
 
     fn pack(&self, items: &[u32]) -> Box<dyn Packed + '_> {
@@ -228,13 +230,8 @@ impl Packed for Index<'_> {
                     };
                 }
             }
-            let (own, mut has_cancelled) = (source.totals[row as usize], false);
-            vectorized!(_ => for (value, &other) in out.iter_mut().zip(&self.totals[range.clone()]) {
-                let (totals, difference) = (own + other, own + other - 2.0 * *value);
-                has_cancelled |= difference < CANCELLED * totals;
-                *value = if difference < CANCELLED * totals { -1.0 } else { source.finish(difference, totals) };
-            });
-            if has_cancelled {
+            let (own, finish) = (source.totals[row as usize], source.finisher());
+            if settle(out, &self.totals[range.clone()], own, CANCELLED, finish) {
                 for (value, &item) in out
                     .iter_mut()
                     .zip(&self.items[range.clone()])

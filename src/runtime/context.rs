@@ -10,6 +10,7 @@ use std::time::Instant;
 
 use super::memory::address_space_limit;
 use super::team::Team;
+use super::workers::Workers;
 use crate::error::{Error, Result};
 
 const POLL_MILLISECONDS: u64 = 30;
@@ -22,6 +23,8 @@ const THREAD_ADDRESS_BYTES: f64 = 140e6;
 pub type Observer<'a> = &'a (dyn Fn(usize, usize) -> Result<()> + Sync);
 
 pub struct Context<'a> {
+    /// Where large tile passes go, if not to this process's threads.
+    pub workers: Option<&'a dyn Workers>,
     requested_threads: Option<usize>,
     thread_cap: AtomicUsize,
     threads: OnceLock<usize>,
@@ -54,6 +57,7 @@ impl<'a> Context<'a> {
     /// `threads` of `None` means the cores that this process may use.
     pub fn new(threads: Option<usize>, observer: Option<Observer<'a>>) -> Self {
         Self {
+            workers: None,
             requested_threads: threads,
             thread_cap: AtomicUsize::new(usize::MAX),
             threads: OnceLock::new(),

@@ -5,5 +5,6 @@ mod allocator;
 mod context;
 pub mod memory;
 mod team;
+pub mod workers;
 
 pub use context::{Context, Observer, spans, take_front};

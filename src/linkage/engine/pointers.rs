@@ -1,22 +1,26 @@
 //! SLINK and CLINK, which add one point at a time to a pointer representation: each point but the
 //! newest names a later point, and the height at which it stops being the last of its cluster.
 
-use super::prim;
+use super::{prim, witnesses};
+use crate::dendrogram::Merge;
 use crate::error::Result;
-use crate::kernels::scan::within_limits;
 use crate::linkage::Slot;
+use crate::linkage::rule::Heights;
 use crate::linkage::sink::Sink;
+use crate::linkage::store::members::Members;
 use crate::metric::{Distances, Shape, tiles};
 use crate::runtime::{Context, spans};
 
 const BLOCK_ROWS: usize = 8;
-pub const BYTES_PER_POINT: f64 = 16.0 * BLOCK_ROWS as f64 + 48.0;
+pub const BYTES_PER_POINT: f64 = 16.0 * BLOCK_ROWS as f64 + Members::BYTES_PER_POINT + 96.0;
 
 /// Points are numbered from the newest, which is how a condensed matrix stores each one's
 /// distances to those before it. So pointers lead to lower numbers.
 struct Pointers {
     targets: Vec<u32>,
     heights: Vec<f64>,
+    /// For CLINK, by point: those that point to it.
+    followers: Vec<Vec<u32>>,
 }
 
 impl Pointers {
@@ -43,12 +47,13 @@ impl Pointers {
         let (last, len) = (new + 1, row.len());
         let mut open = Vec::new();
         let reaches: &mut [u64] = bytemuck::cast_slice_mut(row);
-        for point in (last + 1..len).rev() {
-            let (target, reach) = (self.targets[point] as usize, reaches[point]);
-            if reach > self.heights[point].to_bits() {
-                reaches[target] = reaches[target].max(reach);
-            } else {
+        let points = self.targets[..len].iter().zip(&self.heights).enumerate().skip(last + 1);
+        for (point, (&target, height)) in points.rev() {
+            let reach = reaches[point];
+            if reach <= height.to_bits() {
                 open.push(point);
+            } else {
+                reaches[target as usize] = reaches[target as usize].max(reach);
             }
         }
         // A cluster stays open if the new point also fits within its height in the one above.
@@ -60,29 +65,34 @@ impl Pointers {
                 host = if row[point] < row[host] { point } else { host };
             }
         }
-        let (lowest, mut height) = (row[host], row[host]);
+        // The way up from the host now leads to the new point, each step at the height of the last.
+        let (mut height, mut followers) = (row[host], Vec::new());
         loop {
             let next = std::mem::replace(&mut self.targets[host], new as u32) as usize;
-            height = std::mem::replace(&mut self.heights[host], height);
+            let above = std::mem::replace(&mut self.heights[host], height);
+            followers.push(host as u32);
+            self.followers[host].retain(|&point| {
+                let target = &mut self.targets[point as usize];
+                if *target == host as u32 && self.heights[point as usize] >= height {
+                    *target = new as u32;
+                    followers.push(point);
+                }
+                *target == host as u32
+            });
+            self.followers[host].shrink_to_fit();
             if host == last {
                 break;
             }
-            host = next;
+            (host, height) = (next, above);
         }
-        let Self { targets, heights } = self;
-        row[last..].fill(lowest);
-        within_limits(&row[last..], &heights[last..], 0.0, |offset| {
-            let (point, target) = (last + offset, targets[last + offset] as usize);
-            if target != new && targets[target] == new as u32 && heights[point] >= heights[target] {
-                targets[point] = new as u32;
-            }
-        });
+        self.followers[new] = followers;
     }
 }
 
 pub fn slink(source: &dyn Distances, shape: &Shape, sink: &mut Sink, ctx: &Context) -> Result<()> {
     let points: Vec<Slot> = (0..shape.len as Slot).collect();
-    run(source, shape, &points, Pointers::insert_single, sink, ctx)
+    let links = run(source, shape, &points, Pointers::insert_single, ctx)?;
+    sink.push_edges(witnesses::find(links, source, ctx)?, Heights::UNCHANGED)
 }
 
 pub fn clink(
@@ -94,10 +104,16 @@ pub fn clink(
 ) -> Result<()> {
     let mut points: Vec<Slot> = (0..if farthest_first { 1 } else { shape.len as Slot }).collect();
     if farthest_first {
-        prim::traverse::<true>(source, shape, ctx, |_, point, _| Ok(points.push(point)))?;
+        prim::traverse::<true>(source, shape, ctx, |_, point, _| {
+            points.push(point);
+            Ok(())
+        })?;
     }
     points.reverse();
-    run(source, shape, &points, Pointers::insert_complete, sink, ctx)
+    sink.push_edges(
+        run(source, shape, &points, Pointers::insert_complete, ctx)?,
+        Heights::UNCHANGED,
+    )
 }
 
 /// Inserts `points` from the last to the first. While one thread inserts a block, the others
@@ -107,16 +123,15 @@ fn run(
     shape: &Shape,
     points: &[Slot],
     insert: fn(&mut Pointers, usize, &mut [f64]),
-    sink: &mut Sink,
     ctx: &Context,
-) -> Result<()> {
+) -> Result<Vec<Merge>> {
     enum Task<'a> {
         Insert(&'a mut Pointers, usize, &'a mut [f64]),
         Measure(usize, &'a mut [f64]),
     }
     let (len, packed) = (points.len(), source.pack(points));
     let mut pointers =
-        Pointers { targets: (0..len as u32).collect(), heights: vec![f64::INFINITY; len] };
+        Pointers { targets: (0..len as u32).collect(), heights: vec![f64::INFINITY; len], followers: vec![Vec::new(); len] };
     let (mut ready, mut next) = (vec![0.0; BLOCK_ROWS * len], vec![0.0; BLOCK_ROWS * len]);
     let mut blocks: Vec<_> = spans(0..len - 1, BLOCK_ROWS).collect();
     let mut measured = 0..0;
@@ -152,8 +167,10 @@ fn run(
         ctx.reach((len - block.start).pow(2) / len);
         measured = block;
     }
-    let mut links = (1..len).rev().map(|point| (point, pointers.targets[point] as usize));
-    links.try_for_each(|(point, target)| {
-        sink.push_unordered(points[point], points[target], pointers.heights[point])
-    })
+    let link = |point: usize| Merge {
+        a: points[point],
+        b: points[pointers.targets[point] as usize],
+        height: pointers.heights[point],
+    };
+    Ok((1..len).rev().map(link).collect())
 }

@@ -20,10 +20,12 @@ pub fn clusters_within(room: f64) -> usize {
     crate::runtime::memory::most_that_fit(1 << 20, |clusters| bytes(clusters) <= room)
 }
 
-pub fn on_rows(run: &Run, groups: &Groups, live: Vec<Slot>, sink: &mut Sink) -> Result<()> {
+pub fn on_rows(run: &Run, groups: &Groups, mut live: Vec<Slot>, sink: &mut Sink) -> Result<()> {
     if live.len() < 2 {
         return Ok(());
     }
+    // Runs of equal length are reduced without a mispredicted branch for each.
+    live.sort_by_key(|&slot| groups.members.of(slot).len());
     let matrix = groups.contract(&live, run.ctx)?;
     let given = Given::trusted(&matrix, live.len(), run.source.bound());
     let masses: Vec<f64> = live.iter().map(|&slot| groups.total(slot)).collect();

@@ -3,11 +3,11 @@
 use super::{Estimate, Route, Run, finish, free_form, spanning};
 use crate::error::Result;
 use crate::linkage::Job;
+use crate::linkage::engine::filter::edges::{Measured, Screened};
 use crate::linkage::engine::filter::{self, tiled::spanning_edges};
 use crate::linkage::engine::{heap, rounds};
 use crate::linkage::rule::{Centres, Form, Heights};
 use crate::linkage::sink::Sink;
-use crate::linkage::store::edges_in_tiles::{Measured, Screened};
 use crate::linkage::store::lists::list::Blend;
 use crate::linkage::store::lists::{self, LEAST_ROWS, Lists, Pooled, Summaries};
 use crate::linkage::store::members::Groups;
@@ -62,11 +62,20 @@ pub const SINGLE: Route = Route {
     },
 };
 
+/// Passes that other processes share count for this much of their time.
+fn share_of_passes(job: &Job) -> f64 {
+    if job.options.has_workers { 0.1 } else { 1.0 }
+}
+
 const SHORTEST_LISTS: usize = 8;
 const MOST_ROWS: usize = 128;
 
 fn has_screen(shape: &Shape) -> bool {
     matches!(shape.geometry, Geometry::Euclidean | Geometry::SquaredEuclidean)
+}
+
+fn screens_members(shape: &Shape) -> bool {
+    has_screen(shape) && shape.dim >= 48
 }
 
 fn packing_bytes(shape: &Shape) -> f64 {
@@ -107,8 +116,9 @@ fn estimate_summaries(job: &Job) -> Option<Estimate> {
         + lists::bytes_per_point(list_len(shape.dim))
         + Summaries::bytes_per_point(shape.dim);
     Some(Estimate {
-        seconds: passes * shape.pairs() * Screen::pair_seconds(shape.dim)
-            + len * (5e-6 + 25e-9 * dim),
+        seconds: share_of_passes(job)
+            * (passes * shape.pairs() * Screen::pair_seconds(shape.dim)
+                + len * (5e-6 + 25e-9 * dim)),
         bytes: len * per_point + 2.0 * len.min(768.0) * Screen::bytes_per_vector(shape.dim),
         ..Estimate::default()
     })
@@ -165,10 +175,13 @@ fn estimate_pooled(job: &Job) -> Option<Estimate> {
     let per_point = lists::bytes_per_point(SHORTEST_LISTS)
         + Pooled::bytes_per_point(LEAST_ROWS)
         + rounds::BYTES_PER_POINT;
+    let screen =
+        if screens_members(shape) { Screen::bytes_per_vector(shape.dim) + 32.0 } else { 0.0 };
     let later = finish::bytes(Spending::best_handover(shape.len)).max(2000.0 * len);
     Some(Estimate {
-        seconds: passes * shape.pairs() * (shape.pair_seconds + 0.5e-9) + len * 12e-6,
-        bytes: len * per_point + streaming_bytes(shape),
+        seconds: share_of_passes(job)
+            * (passes * shape.pairs() * (shape.pair_seconds + 0.5e-9) + len * 12e-6),
+        bytes: len * (per_point + screen) + streaming_bytes(shape),
         spare_bytes: later.max(packing_bytes(shape)) + packing_bytes(shape),
         follows_scipy: false,
     })
@@ -179,8 +192,11 @@ fn by_members(run: &Run, sink: &mut Sink) -> Result<()> {
     let spending = Spending::new(&job.shape, run.spare_bytes);
     let mut groups = Groups::new(run.source, job.shape, form, masses.clone());
     groups.may_pack = spending.may_pack;
+    let screened = screens_members(&job.shape)
+        .then(|| lists::Screened::new(run.points()?, run.heights_of_squares()?, run.ctx))
+        .transpose()?;
     let mut lists = Lists::new(
-        Pooled::new(groups, spending.full_rows),
+        Pooled::new(groups, screened, spending.full_rows),
         &masses,
         Blend::of(form),
         spending.list_len,

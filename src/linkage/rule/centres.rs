@@ -30,6 +30,18 @@ pub enum Centres {
 }
 
 impl Centres {
+    /// In order of their numbers.
+    pub const ALL: [Self; 8] = [
+        Self::Centroid,
+        Self::Median,
+        Self::Ward,
+        Self::IncreaseVariance,
+        Self::JoinInertia,
+        Self::JoinVariance,
+        Self::MeanSquare,
+        Self::WeightedSquare,
+    ];
+
     /// `gap` is the squared distance between the centres. The result is symmetric to the bit, and
     /// `T` is a float or a vector of them.
     #[inline(always)]

@@ -55,7 +55,7 @@ impl Heights {
     }
 
     /// NaN stands for a height too small for float64, and infinity for one too large.
-    #[inline]
+    #[inline(always)]
     pub fn of(&self, index: f64) -> f64 {
         let index = index.max(0.0);
         let height =

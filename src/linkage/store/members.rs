@@ -40,6 +40,27 @@ impl Members {
     }
 }
 
+#[inline(always)]
+fn include(form: Form, so_far: f64, value: f64, part: f64) -> f64 {
+    match form {
+        Form::Smallest => {
+            if value < so_far {
+                value
+            } else {
+                so_far
+            }
+        }
+        Form::Largest => {
+            if value > so_far {
+                value
+            } else {
+                so_far
+            }
+        }
+        _ => so_far + value * part,
+    }
+}
+
 /// Single, complete, average or weighted linkage, straight from the points.
 pub struct Groups<'a> {
     pub source: &'a dyn Distances,
@@ -107,12 +128,7 @@ impl<'a> Groups<'a> {
     /// Takes one more value, with its part, into a mean or an extreme.
     #[inline(always)]
     pub fn include(&self, so_far: f64, value: f64, part: f64) -> f64 {
-        match self.form {
-            Form::Smallest if value < so_far => value,
-            Form::Largest if value > so_far => value,
-            Form::Smallest | Form::Largest => so_far,
-            _ => so_far + value * part,
-        }
+        include(self.form, so_far, value, part)
     }
 
     /// A point's part in the mean over the cluster in `slot`.
@@ -122,8 +138,10 @@ impl<'a> Groups<'a> {
     }
 
     pub fn include_run(&self, so_far: &mut [f64], values: &[f64], part: f64) {
-        vectorized!(_ => for (so_far, &value) in so_far.iter_mut().zip(values) {
-            *so_far = self.include(*so_far, value, part);
+        let form = self.form;
+        vectorized!(_ => {
+            let (form, part) = (form, part);
+            so_far.iter_mut().zip(values).for_each(|(so_far, &value)| *so_far = include(form, *so_far, value, part));
         });
     }
 
@@ -146,7 +164,7 @@ impl<'a> Groups<'a> {
         let mut slots = [a, b];
         slots.sort_unstable_by_key(|&slot| (self.members.of(slot).len(), slot));
         let ([few, many], mut index) = (slots.map(|slot| self.members.of(slot)), self.nothing());
-        if few.len() * many.len() <= 3 || self.shape.storage == Storage::Given && many.len() <= 16 {
+        if few.len() * many.len() <= 8 || self.shape.storage == Storage::Given && many.len() <= 16 {
             for (&from, &to) in few.iter().flat_map(|from| many.iter().map(move |to| (from, to))) {
                 index = self.include(
                     index,
@@ -176,12 +194,12 @@ impl<'a> Groups<'a> {
         Ok(parts.into_iter().fold(index, |so_far, part| self.include(so_far, part, 1.0)))
     }
 
-    /// Cuts `slots` into runs with about a tile's height of members each.
+    /// Cuts `slots` into runs with a few tiles' height of members each.
     fn batches<'s>(&self, slots: &'s [Slot]) -> Vec<&'s [Slot]> {
         let mut members = 0;
         let is_short = |slot: &Slot, next: &Slot| {
             members += self.members.of(*slot).len();
-            let goes_on = members + self.members.of(*next).len() <= tiles::ROWS;
+            let goes_on = members + self.members.of(*next).len() <= 3 * tiles::ROWS;
             members *= usize::from(goes_on);
             goes_on
         };

@@ -3,7 +3,6 @@
 
 pub mod affinity;
 pub mod edges;
-pub mod edges_in_tiles;
 pub mod gaps;
 pub mod lists;
 pub mod members;
@@ -12,6 +11,7 @@ pub mod sets;
 pub mod spatial;
 pub mod square;
 mod start;
+pub mod tile_sources;
 
 pub use start::Start;
 

@@ -91,7 +91,11 @@ impl<'a> Sets<'a> {
     /// The ranks of the clusters that this one owns, which are the older ones.
     fn older(&self, slot: Slot) -> Vec<f64> {
         let own = self.ids[slot as usize];
-        self.ranks.iter().zip(&self.ids).map(|(&rank, &id)| if id < own { rank } else { UNRANKED }).collect()
+        self.ranks
+            .iter()
+            .zip(&self.ids)
+            .map(|(&rank, &id)| if id < own { rank } else { UNRANKED })
+            .collect()
     }
 
     /// The indices from a cluster to the ranked ones, by slot. The least is exact, and so is any up
@@ -151,7 +155,13 @@ impl<'a> Sets<'a> {
     }
 
     /// For each other cluster, the least entry that a member of either would have in their union.
-    fn best_centres(&self, slot: Slot, ranks: &[f64], limit: f64, ctx: &Context) -> Result<Vec<f64>> {
+    fn best_centres(
+        &self,
+        slot: Slot,
+        ranks: &[f64],
+        limit: f64,
+        ctx: &Context,
+    ) -> Result<Vec<f64>> {
         let (rule, mut indices) = (self.rule, vec![f64::INFINITY; self.shape.len]);
         self.with_row(slot, |row| {
             for ((&entry, &own), &label) in row.iter().zip(&self.own_entries).zip(&self.labels) {
@@ -188,8 +198,7 @@ impl<'a> Sets<'a> {
             return Ok(indices);
         }
         let is_single = |&&point: &&Slot| {
-            ranks[point as usize] < UNRANKED
-                && self.rows[point as usize].is_empty()
+            ranks[point as usize] < UNRANKED && self.rows[point as usize].is_empty()
         };
         let mut centred: Vec<f64> =
             self.singles.iter().map(|&point| indices[point as usize]).collect();
@@ -320,8 +329,9 @@ impl MultiwayStore for Sets<'_> {
     fn widest(&mut self, group: &[Slot], ctx: &Context) -> Result<f64> {
         let (mut widest, mut ranks) = (f64::MIN, vec![UNRANKED; self.shape.len]);
         for (place, &slot) in group.iter().enumerate().skip(1) {
- ranks[group[place - 1] as usize] = group[place - 1].into();
-            let indices = ctx.check().and_then(|()| self.indices(slot, &ranks, f64::INFINITY, ctx))?;
+            ranks[group[place - 1] as usize] = group[place - 1].into();
+            let indices =
+                ctx.check().and_then(|()| self.indices(slot, &ranks, f64::INFINITY, ctx))?;
             widest =
                 group[..place].iter().map(|&other| indices[other as usize]).fold(widest, f64::max);
         }

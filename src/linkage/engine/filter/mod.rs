@@ -2,6 +2,7 @@
 //! matters only if it is no longer than the height at which the edges so far already join its
 //! ends, and few edges of a batch are. Each pair is read about once, in O(n) memory.
 
+pub mod edges;
 mod line;
 pub mod streamed;
 pub mod tiled;

@@ -37,10 +37,19 @@ impl List {
 
 /// Keeps the least of the values that it is offered. Of equal ones, the first stay.
 pub struct Collector {
-    heap: BinaryHeap<(u64, u32)>,
+    /// A value's bits above its item's, which compare without a branch.
+    heap: BinaryHeap<u128>,
     len: usize,
     /// Only values up to this are wanted.
     pub limit: f64,
+}
+
+fn key(bits: u64, item: u32) -> u128 {
+    u128::from(bits) << 64 | u128::from(item)
+}
+
+fn parts(key: u128) -> (u64, u32) {
+    ((key >> 64) as u64, key as u32)
 }
 
 impl Collector {
@@ -54,12 +63,12 @@ impl Collector {
             return;
         }
         if self.heap.len() < self.len {
-            self.heap.push((value.to_bits(), item));
+            self.heap.push(key(value.to_bits(), item));
         } else if let Some(mut top) = self.heap.peek_mut() {
-            *top = (value.to_bits(), item);
+            *top = key(value.to_bits(), item);
         }
         if let Some(top) = self.heap.peek().filter(|_| self.heap.len() == self.len) {
-            self.limit = f64::from_bits(top.0).next_down();
+            self.limit = f64::from_bits(parts(*top).0).next_down();
         }
     }
 
@@ -68,14 +77,44 @@ impl Collector {
         other.into_sorted().for_each(|(value, item)| self.offer(value, item));
     }
 
+    pub fn write(&self, words: &mut Vec<u32>) {
+        let record = |bits: u64, item: u32| [bits as u32, (bits >> 32) as u32, item];
+        words.push(self.heap.len() as u32);
+        words.extend(record(self.limit.to_bits(), self.len as u32));
+        words.extend(
+            self.heap.iter().copied().map(parts).flat_map(|(bits, item)| record(bits, item)),
+        );
+    }
+
+    /// Takes what [`Collector::write`] wrote off the front of `words`.
+    pub fn read(words: &mut &[u32]) -> Option<Self> {
+        let count = *words.split_off_first()? as usize;
+        let records = words.split_off(..3 * (count + 1))?.as_chunks().0.iter();
+        let mut records =
+            records.map(|&[low, high, item]| (u64::from(high) << 32 | u64::from(low), item));
+        let (limit, len) = records.next()?;
+        Some(Self {
+            heap: records.map(|(bits, item)| key(bits, item)).collect(),
+            len: len as usize,
+            limit: f64::from_bits(limit),
+        })
+    }
+
     pub fn into_sorted(self) -> impl Iterator<Item = (f64, u32)> {
-        self.heap.into_sorted_vec().into_iter().map(|(bits, item)| (f64::from_bits(bits), item))
+        self.heap
+            .into_sorted_vec()
+            .into_iter()
+            .map(parts)
+            .map(|(bits, item)| (f64::from_bits(bits), item))
     }
 
     pub fn into_list(self, is_exact: bool, node_of: impl Fn(u32) -> u32) -> List {
         let entry =
             |(bits, item)| Entry { value: f64::from_bits(bits), node: node_of(item), is_exact };
-        List { floor: self.limit.next_up(), entries: self.heap.into_iter().map(entry).collect() }
+        List {
+            floor: self.limit.next_up(),
+            entries: self.heap.into_iter().map(parts).map(entry).collect(),
+        }
     }
 }
 

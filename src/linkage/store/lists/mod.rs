@@ -6,11 +6,12 @@
 
 pub mod list;
 mod pooled;
+pub mod remote;
 pub mod scan;
 mod summaries;
 
 use list::{Blend, Collector, Entry, List};
-pub use pooled::{LEAST_ROWS, Pooled};
+pub use pooled::{LEAST_ROWS, Pooled, Screened};
 pub use summaries::Summaries;
 
 use super::{Best, ChainStore, HeapStore, Neighbour, RoundStore, Store, each_slot};

@@ -3,17 +3,22 @@
 //! Scanning one costs a row for each member. So the largest keep their index to every point, and
 //! a cluster that swallows the others one by one costs a row per point swallowed.
 
+use std::ops::Range;
+
 use super::list::{Collector, List};
 use super::{Clusters, Wanted, lists_of, scan, shuffled};
 use crate::error::Result;
+use crate::kernels::vectorized;
 use crate::linkage::Slot;
-use crate::linkage::store::edges_in_tiles::PointTiles;
+use crate::linkage::rule::Heights;
 use crate::linkage::store::members::Groups;
-use crate::metric::{Packed, Storage, tiles};
+use crate::linkage::store::tile_sources::{PointTiles, ScreenTiles};
+use crate::metric::{Packed, Points, Storage, tiles};
 use crate::runtime::Context;
+use crate::structures::inverse;
 
 /// How many clusters are scanned at a time.
-const BATCH: usize = 16;
+const BATCH: usize = 24;
 /// The fewest full rows that a plan allows for.
 pub const LEAST_ROWS: usize = 8;
 /// Smaller clusters are cheap to scan again.
@@ -32,6 +37,8 @@ pub struct Pooled<'a> {
     pub groups: Groups<'a>,
     /// All the points, in order.
     packed: Option<Box<dyn Packed + 'a>>,
+    /// The same points, for scans that need only bounds.
+    screened: Option<Screened>,
     is_live: Vec<bool>,
     has_merged: bool,
     full_rows: Vec<FullRow>,
@@ -39,20 +46,83 @@ pub struct Pooled<'a> {
     buffer: Vec<f64>,
 }
 
+/// Lower bounds on the distances between all the points. As columns, they are in `points`' order.
+pub struct Screened {
+    tiles: ScreenTiles,
+    /// From the screen's squares to distances.
+    heights: Heights,
+    points: Vec<Slot>,
+    positions: Vec<u32>,
+}
+
+impl Screened {
+    pub fn new(coordinates: &Points, heights: Heights, ctx: &Context) -> Result<Self> {
+        let points = shuffled(coordinates.count());
+        Ok(Self {
+            tiles: ScreenTiles::new(coordinates, &points, ctx)?,
+            heights,
+            positions: inverse(&points),
+            points,
+        })
+    }
+}
+
+impl Packed for Screened {
+    fn fill(&self, rows: &[u32], columns: Range<usize>, out: &mut [f64]) -> Result<()> {
+        let screen = &self.tiles.screen;
+        screen.fill(
+            &screen.rows(rows.iter().map(|&row| self.positions[row as usize] as usize)),
+            columns,
+            out,
+        );
+        vectorized!(_ => {
+            let heights = self.heights;
+            out.iter_mut().for_each(|value| *value = heights.of(*value));
+        });
+        Ok(())
+    }
+}
+
 impl<'a> Pooled<'a> {
     pub fn bytes_per_point(full_rows: usize) -> f64 {
-        Groups::BYTES_PER_POINT + 8.0 * (BATCH + full_rows) as f64 + 40.0
+        Groups::BYTES_PER_POINT + 8.0 * (BATCH + full_rows) as f64 + 64.0
     }
 
-    pub fn new(groups: Groups<'a>, most_rows: usize) -> Self {
+    pub fn new(groups: Groups<'a>, screened: Option<Screened>, most_rows: usize) -> Self {
         let (is_live, full_rows, buffer) = (vec![true; groups.shape.len], Vec::new(), Vec::new());
-        Self { groups, packed: None, is_live, has_merged: false, full_rows, most_rows, buffer }
+        Self {
+            groups,
+            screened,
+            packed: None,
+            is_live,
+            has_merged: false,
+            full_rows,
+            most_rows,
+            buffer,
+        }
     }
 
     fn first_scan(&self, slots: &[Slot], wanted: Wanted, ctx: &Context) -> Result<Vec<List>> {
+        if let Some(screened) = self.screened.as_ref().filter(|_| !wanted.exact) {
+            let collectors = scan::all_pairs(
+                &screened.tiles,
+                wanted.len,
+                screened.heights.index_above(wanted.ceiling),
+                ctx,
+            )?;
+            let mut lists = lists_of(slots, collectors, &screened.points, false);
+            for List { entries, floor } in &mut lists {
+                entries.iter_mut().for_each(|entry| entry.value = screened.heights.of(entry.value));
+                *floor = screened.heights.of(*floor);
+            }
+            return Ok(lists);
+        }
         let shape = self.groups.shape;
-        let points =
-            if shape.storage == Storage::Given { slots.to_vec() } else { shuffled(shape.len) };
+        let points = if shape.storage == Storage::Given {
+            (0..shape.len as Slot).collect()
+        } else {
+            shuffled(shape.len)
+        };
         let tiles = PointTiles::new(self.groups.source, shape, points, self.groups.may_pack);
         Ok(lists_of(
             slots,
@@ -63,9 +133,14 @@ impl<'a> Pooled<'a> {
     }
 
     /// Takes the members of each cluster from its `start` on into its row.
-    fn pool(&self, clusters: &[(Slot, usize)], rows: Vec<&mut [f64]>, ctx: &Context) -> Result<()> {
+    fn pool(
+        &self,
+        packed: &dyn Packed,
+        clusters: &[(Slot, usize)],
+        rows: Vec<&mut [f64]>,
+        ctx: &Context,
+    ) -> Result<()> {
         let (groups, len) = (&self.groups, self.is_live.len());
-        let Some(packed) = &self.packed else { return Ok(()) };
         let width = len.div_ceil(8).next_multiple_of(tiles::COLUMNS);
         let mut pieces: Vec<_> = rows.into_iter().map(|row| row.chunks_mut(width)).collect();
         let tasks = (0..len)
@@ -74,7 +149,7 @@ impl<'a> Pooled<'a> {
         ctx.each_if(groups.shape.is_shareable(), tasks, |(first, mut rows)| {
             groups.to_points(
                 clusters,
-                &**packed,
+                packed,
                 first..len.min(first + width),
                 ctx,
                 |k, start, values| {
@@ -131,8 +206,8 @@ impl Clusters for Pooled<'_> {
             ));
             values.push(&mut row.values[..]);
         }
-        if !clusters.is_empty() {
-            self.pool(&clusters, values, ctx)?;
+        if let Some(packed) = self.packed.as_deref().filter(|_| !clusters.is_empty()) {
+            self.pool(packed, &clusters, values, ctx)?;
         }
         self.full_rows = rows;
         Ok(())
@@ -154,23 +229,37 @@ impl Clusters for Pooled<'_> {
 
     fn scan(&mut self, slots: &[Slot], wanted: Wanted, ctx: &Context) -> Result<Vec<List>> {
         let len = self.is_live.len();
-        if !self.has_merged && slots.len() == len {
+        if !self.has_merged && 2 * slots.len() > len {
             return self.first_scan(slots, wanted, ctx);
         }
-        if self.packed.is_none() {
+        slots.iter().for_each(|&slot| self.promote(slot));
+        let is_exact = wanted.exact || self.screened.is_none();
+        if self.packed.is_none() && (is_exact || !self.full_rows.is_empty()) {
             self.packed = Some(self.groups.pack((0..len as Slot).collect()));
         }
-        slots.iter().for_each(|&slot| self.promote(slot));
         self.settle(ctx)?;
         let mut buffer = std::mem::take(&mut self.buffer);
         let groups = &self.groups;
         let live = (0..len as Slot).filter(|&slot| self.is_live[slot as usize]);
-        let ends: Vec<(Slot, u32)> =
-            live.clone().map(|slot| (slot, groups.members.of(slot).len() as u32)).collect();
-        let members = live.flat_map(|slot| {
+        let mut ends: Vec<(Slot, u32)> =
+            live.map(|slot| (slot, groups.members.of(slot).len() as u32)).collect();
+        ends.sort_by_key(|&(_, size)| size);
+        let members = ends.iter().flat_map(|&(slot, _)| {
             groups.members.of(slot).iter().map(move |&point| (point, groups.share(point, slot)))
         });
         let members: Vec<(Slot, f64)> = members.collect();
+        let (packed, screened_members): (&dyn Packed, Vec<(Slot, f64)>) =
+            match (&self.screened, &self.packed) {
+                (_, Some(packed)) if is_exact => (&**packed, Vec::new()),
+                (Some(screened), _) => (
+                    screened,
+                    members
+                        .iter()
+                        .map(|&(point, share)| (screened.positions[point as usize], share))
+                        .collect(),
+                ),
+                _ => return Ok(Vec::new()),
+            };
         let mut lists = Vec::with_capacity(slots.len());
         for batch in slots.chunks(BATCH) {
             let fresh: Vec<_> = batch
@@ -180,12 +269,14 @@ impl Clusters for Pooled<'_> {
                 .collect();
             buffer.clear();
             buffer.resize(fresh.len() * len, 0.0);
-            self.pool(&fresh, buffer.chunks_mut(len).collect(), ctx)?;
+            self.pool(packed, &fresh, buffer.chunks_mut(len).collect(), ctx)?;
             let mut fresh_rows = buffer.chunks(len);
-            let rows = batch.iter().filter_map(|&slot| {
-                Some((slot, self.full_row(slot).or_else(|| fresh_rows.next())?))
+            let rows = batch.iter().filter_map(|&slot| match self.full_row(slot) {
+                Some(row) => Some((slot, row, true)),
+                None => Some((slot, fresh_rows.next()?, is_exact)),
             });
-            lists.extend(ctx.map(rows, |(own, row)| {
+            lists.extend(ctx.map(rows, |(own, row, is_exact)| {
+                let members = if is_exact { &members } else { &screened_members };
                 let (mut collector, mut rest) =
                     (Collector::new(wanted.len, wanted.ceiling), &members[..]);
                 for &(slot, size) in &ends {
@@ -197,7 +288,7 @@ impl Clusters for Pooled<'_> {
                         collector.offer(index, slot);
                     }
                 }
-                Ok(collector.into_list(true, |slot| slot))
+                Ok(collector.into_list(is_exact, |slot| slot))
             })?);
         }
         self.buffer = buffer;

@@ -3,10 +3,14 @@
 use std::ops::Range;
 
 use super::list::Collector;
+use super::remote;
 use crate::error::Result;
 use crate::kernels::scan::{up_to, within_limits};
+use crate::runtime::workers::{Block, Meeting};
 use crate::runtime::{Context, spans};
 
+/// The most rows and columns that one task compares.
+pub const BLOCK: usize = 768;
 const TILE_ROWS: usize = 48;
 const TILE_COLUMNS: usize = 512;
 
@@ -20,6 +24,9 @@ pub trait Tiles: Sync {
     fn pair_seconds(&self) -> Option<f64>;
 
     fn rows(&self, positions: &[u32]) -> Self::Rows;
+
+    /// These positions, in a form that can be sent to another process.
+    fn export(&self, positions: &[u32], ctx: &Context) -> Result<Block>;
 
     /// `columns` starts at a multiple of 64.
     fn fill(&self, rows: &Self::Rows, columns: Range<usize>, out: &mut [f64]) -> Result<()>;
@@ -53,9 +60,10 @@ pub fn sweep(
 }
 
 /// Offers each pair of `rows` and `columns` to the collectors of both its ends. If the two ranges
-/// are the same, `of_columns` is `None`.
+/// are the same, `of_columns` is `None`. Collectors know each position by its name.
 pub fn between_blocks(
     tiles: &impl Tiles,
+    names: &[u32],
     (rows, of_rows): (Range<usize>, &mut [Collector]),
     (columns, mut of_columns): (Range<usize>, Option<&mut [Collector]>),
     ctx: &Context,
@@ -71,42 +79,58 @@ pub fn between_blocks(
     sweep(tiles, &positions, columns.clone(), ctx, |k, first, values| {
         let (own, offset) = (&mut of_rows[k], first - columns.start);
         within_limits(values, &limits[offset..], own.limit, |column| hits.push(column));
-        for column in hits.drain(..).filter(|column| first + column != rows.start + k) {
-            own.offer(values[column], (first + column) as u32);
+        let (name, names) = (names[rows.start + k], &names[first..]);
+        for column in hits.drain(..).filter(|&column| names[column] != name) {
+            own.offer(values[column], names[column]);
             if let Some(other) = of_columns.as_mut().map(|all| &mut all[offset + column]) {
-                other.offer(values[column], positions[k]);
+                other.offer(values[column], name);
                 limits[offset + column] = other.limit;
             }
         }
     })
 }
 
-/// The nearest columns of every column, reading each pair once.
+/// The blocks whose numbers add up to the round's. No two meetings share a block, so every collector
+/// sees its offers in the same order on any number of threads.
+pub fn meetings(round: usize, blocks: usize) -> impl Iterator<Item = Meeting> {
+    (0..blocks).map(move |a| (a, (round + blocks - a) % blocks)).filter(|(a, b)| a <= b)
+}
+
+/// Offers each pair of the first positions, as many as there are collectors, reading it once.
+pub fn within_block(
+    tiles: &impl Tiles,
+    names: &[u32],
+    collectors: &mut [Collector],
+    ctx: &Context,
+) -> Result<()> {
+    let columns = collectors.len();
+    let size = (columns / 32).next_multiple_of(192).clamp(192, BLOCK);
+    let range = |block: usize| block * size..columns.min((block + 1) * size);
+    for round in 0..columns.div_ceil(size) {
+        let mut blocks: Vec<_> = collectors.chunks_mut(size).map(Some).collect();
+        let tasks = meetings(round, blocks.len()).filter_map(|(a, b)| {
+            Some(((range(a), blocks[a].take()?), (range(b), blocks[b].take())))
+        });
+        ctx.each_if(tiles.pair_seconds().is_some(), tasks, |(rows, columns)| {
+            between_blocks(tiles, names, rows, columns, ctx)
+        })?;
+    }
+    Ok(())
+}
+
+/// The nearest columns of every column.
 pub fn all_pairs(
     tiles: &impl Tiles,
     len: usize,
     ceiling: f64,
     ctx: &Context,
 ) -> Result<Vec<Collector>> {
-    let columns = tiles.columns();
-    let mut collectors: Vec<_> = (0..columns).map(|_| Collector::new(len, ceiling)).collect();
-    let size = (columns / 32).next_multiple_of(192).clamp(192, 768);
-    let count = columns.div_ceil(size);
-    let range = |block: usize| block * size..columns.min((block + 1) * size);
-    // In a round, blocks whose numbers add up to the round's meet, so no two tasks share a block,
-    // and every collector sees its offers in the same order on any number of threads.
-    for round in 0..count {
-        let mut blocks: Vec<_> = collectors.chunks_mut(size).map(Some).collect();
-        let meetings = (0..count).filter_map(|a| {
-            let b = (round + count - a) % count;
-            Some(((range(a), blocks[a].take()?), (range(b), blocks[b].take())))
-        });
-        let is_shared = tiles.pair_seconds().is_some();
-        ctx.each_if(is_shared, meetings, |(rows, columns)| {
-            between_blocks(tiles, rows, columns, ctx)
-        })?;
+    if let Some(collectors) = remote::collect(tiles, None, len, ceiling, ctx)? {
+        return Ok(collectors);
     }
-    Ok(collectors)
+    let names: Vec<u32> = (0..tiles.columns() as u32).collect();
+    let mut collectors: Vec<_> = names.iter().map(|_| Collector::new(len, ceiling)).collect();
+    within_block(tiles, &names, &mut collectors, ctx).map(|()| collectors)
 }
 
 /// The nearest columns of some rows. `refine(row, column, value)` gives the value to collect,

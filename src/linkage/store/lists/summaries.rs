@@ -1,16 +1,15 @@
 //! Clusters as mass, centre and scatter: screened in low precision, decided in float64.
 
-use std::ops::Range;
-
 use super::list::List;
-use super::scan::{self, Tiles};
-use super::{Clusters, DEAD, Wanted, lists_of, shuffled};
+use super::{Clusters, DEAD, Wanted, lists_of, remote, scan, shuffled};
 use crate::error::Result;
 use crate::kernels::{sum_of, vectorized};
 use crate::linkage::Slot;
-use crate::linkage::rule::{Bulk, Centres};
-use crate::metric::{Points, Screen, ScreenRows};
+use crate::linkage::rule::Centres;
+use crate::linkage::store::tile_sources::ScreenTiles;
+use crate::metric::{Points, Screen};
 use crate::runtime::Context;
+use crate::structures::inverse;
 
 pub struct Summaries<'a> {
     points: &'a Points<'a>,
@@ -19,14 +18,10 @@ pub struct Summaries<'a> {
     /// clumps. Empty for a single point.
     offsets: Vec<Vec<f64>>,
     positions: Vec<u32>,
-    screen: Screen,
-    /// By position in the screen.
+    tiles: ScreenTiles,
+    /// By position in the tiles.
     slots: Vec<Slot>,
-    masses: Vec<f64>,
-    scatters: Vec<f64>,
     live: usize,
-    /// Every cluster is one point of mass 1, so the index is the gap.
-    is_plain: bool,
     /// The slots whose vectors in the screen are out of date.
     moved: Vec<Slot>,
 }
@@ -44,25 +39,23 @@ impl<'a> Summaries<'a> {
         ctx: &Context,
     ) -> Result<Self> {
         let slots = shuffled(masses.len());
-        let mut positions = vec![0; slots.len()];
-        (0..).zip(&slots).for_each(|(position, &slot)| positions[slot as usize] = position);
+        let positions = inverse(&slots);
+        let mut tiles = ScreenTiles::new(points, &slots, ctx)?;
+        // Between points of mass 1, every index is the gap.
+        if masses.iter().any(|&mass| mass != 1.0) {
+            (tiles.centres, tiles.masses) =
+                (centres, slots.iter().map(|&slot| masses[slot as usize]).collect());
+        }
         Ok(Self {
             points,
             centres,
             offsets: vec![Vec::new(); slots.len()],
             positions,
-            screen: Screen::new(points, &slots, ctx)?,
-            masses: slots.iter().map(|&slot| masses[slot as usize]).collect(),
-            scatters: vec![0.0; slots.len()],
+            tiles,
             live: slots.len(),
-            is_plain: masses.iter().all(|&mass| mass == 1.0),
             moved: Vec::new(),
             slots,
         })
-    }
-
-    fn bulk_at(&self, position: u32) -> Bulk {
-        Bulk { mass: self.masses[position as usize], scatter: self.scatters[position as usize] }
     }
 
     /// Calls `work` with the step from A's centre to B's, and its squared length.
@@ -83,7 +76,7 @@ impl<'a> Summaries<'a> {
     }
 
     fn index(&self, a: Slot, b: Slot) -> f64 {
-        let [bulk_a, bulk_b] = [a, b].map(|slot| self.bulk_at(self.positions[slot as usize]));
+        let [bulk_a, bulk_b] = [a, b].map(|slot| self.tiles.bulk(self.positions[slot as usize]));
         self.with_step(a, b, |_, gap| self.centres.index(bulk_a, bulk_b, gap))
     }
 
@@ -92,13 +85,8 @@ impl<'a> Summaries<'a> {
             let is_live =
                 |&position: &u32| self.positions[self.slots[position as usize] as usize] != DEAD;
             let kept: Vec<u32> = (0..self.slots.len() as u32).filter(is_live).collect();
-            fn select<T: Copy>(values: &mut Vec<T>, kept: &[u32]) {
-                *values = kept.iter().map(|&position| values[position as usize]).collect();
-            }
-            self.screen = self.screen.select(&kept, ctx)?;
-            select(&mut self.slots, &kept);
-            select(&mut self.masses, &kept);
-            select(&mut self.scatters, &kept);
+            self.tiles = self.tiles.select(&kept, ctx)?;
+            self.slots = kept.iter().map(|&position| self.slots[position as usize]).collect();
             (0..)
                 .zip(&self.slots)
                 .for_each(|(position, &slot)| self.positions[slot as usize] = position);
@@ -111,47 +99,11 @@ impl<'a> Summaries<'a> {
         {
             ctx.check_at(step, centre.len())?;
             self.points.read(slot as usize, &mut centre);
-            self.screen.set(
+            self.tiles.screen.set(
                 self.positions[slot as usize] as usize,
                 &mut centre,
                 &self.offsets[slot as usize],
             );
-        }
-        Ok(())
-    }
-}
-
-impl Tiles for Summaries<'_> {
-    type Rows = (ScreenRows, Vec<Bulk>);
-
-    fn columns(&self) -> usize {
-        self.slots.len()
-    }
-
-    fn pair_seconds(&self) -> Option<f64> {
-        Some(Screen::pair_seconds(self.points.dim()))
-    }
-
-    fn rows(&self, positions: &[u32]) -> Self::Rows {
-        (
-            self.screen.rows(positions.iter().map(|&at| at as usize)),
-            positions.iter().map(|&at| self.bulk_at(at)).collect(),
-        )
-    }
-
-    fn fill(
-        &self,
-        (rows, bulks): &Self::Rows,
-        columns: Range<usize>,
-        out: &mut [f64],
-    ) -> Result<()> {
-        self.screen.fill(rows, columns.clone(), out);
-        if !self.is_plain && !matches!(self.centres, Centres::Centroid | Centres::Median) {
-            let (masses, scatters) =
-                (&self.masses[columns.clone()], &self.scatters[columns.clone()]);
-            for (&own, gaps) in bulks.iter().zip(out.chunks_exact_mut(columns.len())) {
-                self.centres.index_run(own, masses, scatters, gaps);
-            }
         }
         Ok(())
     }
@@ -172,7 +124,7 @@ impl Clusters for Summaries<'_> {
         if !exact && 2 * slots.len() > self.slots.len() {
             return Ok(lists_of(
                 slots,
-                scan::all_pairs(self, len, ceiling, ctx)?,
+                scan::all_pairs(&self.tiles, len, ceiling, ctx)?,
                 &self.slots,
                 false,
             ));
@@ -182,26 +134,36 @@ impl Clusters for Summaries<'_> {
         let refine = |row, column, bound| {
             if exact { self.index(slot_at(row), slot_at(column)) } else { bound }
         };
-        let collectors = scan::some_rows(self, &rows, (len, ceiling), ctx, refine)?;
+        let distant = if exact {
+            None
+        } else {
+            remote::collect(&self.tiles, Some(&rows), len, ceiling, ctx)?
+        };
+        let collectors = distant
+            .map_or_else(|| scan::some_rows(&self.tiles, &rows, (len, ceiling), ctx, refine), Ok)?;
         Ok(collectors.into_iter().map(|collector| collector.into_list(exact, slot_at)).collect())
     }
 
     fn merge(&mut self, kept: Slot, gone: Slot) {
         let [here, there] = [kept, gone].map(|slot| self.positions[slot as usize]);
         let (bulk, offset) = self.with_step(kept, gone, |step, gap| {
-            let (bulk, share) = self.centres.join(self.bulk_at(here), self.bulk_at(there), gap);
+            let (bulk, share) =
+                self.centres.join(self.tiles.bulk(here), self.tiles.bulk(there), gap);
             let mut offset: Vec<f64> = step.iter().map(|step| share * step).collect();
             offset.iter_mut().zip(&self.offsets[kept as usize]).for_each(|(new, old)| *new += old);
             (bulk, offset)
         });
-        (self.masses[here as usize], self.scatters[here as usize]) = (bulk.mass, bulk.scatter);
-        (self.offsets[kept as usize], self.is_plain) = (offset, false);
+        (self.tiles.masses[here as usize], self.tiles.scatters[here as usize]) =
+            (bulk.mass, bulk.scatter);
+        (self.offsets[kept as usize], self.tiles.centres) = (offset, self.centres);
         self.moved.push(kept);
         self.retire(gone);
     }
 
     fn retire(&mut self, slot: Slot) {
-        self.screen.remove(std::mem::replace(&mut self.positions[slot as usize], DEAD) as usize);
+        self.tiles
+            .screen
+            .remove(std::mem::replace(&mut self.positions[slot as usize], DEAD) as usize);
         self.offsets[slot as usize] = Vec::new();
         self.live -= 1;
     }

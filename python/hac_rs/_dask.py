@@ -1,0 +1,73 @@
+"""The tile passes as tasks on the caller's Dask scheduler."""
+
+import operator
+import sys
+import uuid
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._extras import require
+from ._inputs import Data
+from ._options import Resources
+
+# A worker runs as many tasks at once as it has threads.
+_ONE_THREAD = Resources(n_jobs=1)
+
+
+def is_array(data: Any) -> bool:
+    module = sys.modules.get("dask.array")
+    return module is not None and isinstance(data, module.Array)
+
+
+class _Meeting:
+    """A task's function. Dask would take the tuples of a bare template for tasks."""
+
+    def __init__(self, template: Data) -> None:
+        self.template = template
+
+    def __call__(self, blocks: list[Any], lists: list[bytes]) -> list[bytes]:
+        if isinstance(blocks[0], bytes):
+            return _core.meet_screened(blocks, lists, _ONE_THREAD)
+        points = np.concatenate(blocks)
+        data = self.template._replace(n=len(points), values=points)
+        return _core.meet_points(data, len(blocks[0]), lists, _ONE_THREAD)
+
+
+class Scheduled:
+    """Runs one pass: each block's candidate lists go from each of its meetings to the next."""
+
+    def __init__(self, data: Data) -> None:
+        self._points = data.values
+        self._meeting = _Meeting(Data("points", 0, data.dim, np.empty(0), kernel=data.kernel, is_binary=data.is_binary))
+
+    def __call__(self, blocks: list[tuple[bytes | NDArray[np.uint32], bytes]], meetings: list[tuple[int, int]]) -> list[bytes]:
+        dask, run = require("dask", "dask"), uuid.uuid4().hex
+
+        def key(kind: str, *numbers: int) -> tuple[Any, ...]:
+            return (f"hac-rs-{kind}-{run}", *numbers)
+
+        # The blocks are part of the graph, so the scheduler can redo whatever a lost worker held.
+        graph: dict[Any, Any] = {}
+        for k, (block, lists) in enumerate(blocks):
+            graph[key("block", k)] = block if isinstance(block, bytes) else self._points[block]
+            graph[key("empty", k)] = lists
+        latest, with_lists = [key("empty", k) for k in range(len(blocks))], {first for first, _ in meetings}
+        for step, meeting in enumerate(meetings):
+            pair = list(dict.fromkeys(meeting))
+            graph[key("tiles", step)] = (self._meeting, [key("block", k) for k in pair], [latest[k] for k in pair])
+            for place, k in enumerate(pair):
+                if k in with_lists:
+                    latest[k] = key("lists", step, place)
+                    graph[latest[k]] = (operator.itemgetter(place), key("tiles", step))
+        schedule = dask.base.get_scheduler() or require("dask.threaded", "dask").get
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
+            return list(schedule(graph, latest[: len(with_lists)]))
+
+
+def with_scheduler(resources: Resources, source: Any, data: Data) -> Resources:
+    if is_array(source) and data.layout == "points":
+        return resources._replace(scheduler=Scheduled(data))
+    return resources

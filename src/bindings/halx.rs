@@ -1,0 +1,64 @@
+//! The loops of HAL-x.
+
+use numpy::{IntoPyArray, PyArray1, PyReadwriteArray1};
+use pyo3::prelude::*;
+
+use super::call::Resources;
+use super::data::{Array, Data, Numbers};
+use crate::error::Result;
+use crate::halx::{self, Classifiers};
+use crate::linkage::neighbours;
+use crate::metric::Matrix;
+
+type Modes<'py> = (Bound<'py, PyArray1<f64>>, Bound<'py, PyArray1<u32>>);
+
+#[pyfunction]
+fn density_modes<'py>(
+    py: Python<'py>,
+    data: Data<'py>,
+    bandwidth: f64,
+    count: usize,
+    resources: Resources,
+) -> Result<Modes<'py>> {
+    let need = ("the density estimate", neighbours::bytes(&data.source()?.shape, count));
+    let (densities, modes) = data.measure(py, &resources, need, false, |source, shape, ctx| {
+        halx::modes(source, shape, bandwidth, count, ctx)
+    })?;
+    Ok((densities.into_pyarray(py), modes.into_pyarray(py)))
+}
+
+/// Mirrors `hac_rs.halx._descent.LinearDescent`.
+#[derive(FromPyObject)]
+struct LinearDescent<'py> {
+    origin: Array<'py, f64>,
+    directions: Array<'py, f64>,
+    thresholds: Array<'py, f64>,
+    children: Array<'py, i32>,
+    root: i32,
+}
+
+#[pyfunction]
+fn descend<'py>(
+    py: Python<'py>,
+    points: Numbers<'py>,
+    first_row: usize,
+    tree: LinearDescent<'py>,
+    mut labels: PyReadwriteArray1<'py, i32>,
+    resources: Resources,
+) -> Result<()> {
+    let LinearDescent { origin, directions, thresholds, children, root } = &tree;
+    let tree = Classifiers {
+        origin,
+        directions,
+        thresholds,
+        children: children.as_chunks().0,
+        root: *root,
+    };
+    let labels = labels.as_slice_mut().map_err(PyErr::from)?;
+    let points = Matrix { values: points.values(), rows: labels.len(), dim: origin.len() };
+    resources.run(py, |ctx| halx::descend(points, first_row, &tree, labels, ctx))
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    add_functions!(module, density_modes, descend)
+}

@@ -1,0 +1,149 @@
+//! The two kinds of tiles: exact distances, and bounds from a screen.
+
+use std::ops::Range;
+
+use super::lists::scan::Tiles;
+use crate::error::Result;
+use crate::linkage::Slot;
+use crate::linkage::rule::{Bulk, Centres};
+use crate::metric::{Distances, Packed, Points, Screen, ScreenRows, Shape, Streamed};
+use crate::runtime::Context;
+use crate::runtime::workers::Block;
+
+/// The distances between some points.
+pub struct PointTiles<'a> {
+    packed: Box<dyn Packed + 'a>,
+    pub points: Vec<Slot>,
+    shape: Shape,
+}
+
+impl<'a> PointTiles<'a> {
+    pub fn new(source: &'a dyn Distances, shape: Shape, points: Vec<Slot>, may_pack: bool) -> Self {
+        Self { packed: Streamed::unless(may_pack, source, points.clone()), points, shape }
+    }
+}
+
+impl Tiles for PointTiles<'_> {
+    type Rows = Vec<Slot>;
+
+    fn columns(&self) -> usize {
+        self.points.len()
+    }
+
+    fn pair_seconds(&self) -> Option<f64> {
+        self.shape.is_shareable().then_some(self.shape.pair_seconds)
+    }
+
+    fn rows(&self, positions: &[u32]) -> Vec<Slot> {
+        positions.iter().map(|&position| self.points[position as usize]).collect()
+    }
+
+    fn export(&self, positions: &[u32], _: &Context) -> Result<Block> {
+        Ok(Block::Points(self.rows(positions)))
+    }
+
+    fn fill(&self, rows: &Vec<Slot>, columns: Range<usize>, out: &mut [f64]) -> Result<()> {
+        self.packed.fill(rows, columns, out)
+    }
+}
+
+/// Lower bounds on the indices between some summaries.
+pub struct ScreenTiles {
+    pub screen: Screen,
+    /// [`Centres::Centroid`] gives bounds on the squared distances themselves.
+    pub centres: Centres,
+    pub masses: Vec<f64>,
+    pub scatters: Vec<f64>,
+}
+
+impl ScreenTiles {
+    /// For the squared distances between the points `items`.
+    pub fn new(points: &Points, items: &[Slot], ctx: &Context) -> Result<Self> {
+        let (masses, scatters) = (vec![1.0; items.len()], vec![0.0; items.len()]);
+        Ok(Self {
+            screen: Screen::new(points, items, ctx)?,
+            centres: Centres::Centroid,
+            masses,
+            scatters,
+        })
+    }
+
+    pub fn select(&self, positions: &[u32], ctx: &Context) -> Result<Self> {
+        let pick =
+            |values: &[f64]| positions.iter().map(|&position| values[position as usize]).collect();
+        Ok(Self {
+            screen: self.screen.select(positions, ctx)?,
+            centres: self.centres,
+            masses: pick(&self.masses),
+            scatters: pick(&self.scatters),
+        })
+    }
+
+    pub fn bulk(&self, position: u32) -> Bulk {
+        Bulk { mass: self.masses[position as usize], scatter: self.scatters[position as usize] }
+    }
+
+    /// Joins exported blocks, and says where the last one starts.
+    pub fn import(blocks: &[&[u8]]) -> (Self, usize) {
+        let (mut masses, mut scatters, mut screens, mut start) =
+            (Vec::new(), Vec::<f64>::new(), Vec::new(), 0);
+        let mut centres = Centres::Centroid;
+        for block in blocks {
+            let [rule, len]: [u32; 2] = bytemuck::pod_read_unaligned(&block[..8]);
+            let (bulks, screen) = block[8..].split_at(16 * len as usize);
+            let bulks: Vec<f64> = bytemuck::pod_collect_to_vec(bulks);
+            (start, centres) = (Screen::padded(masses.len()), Centres::ALL[rule as usize]);
+            masses.resize(start, 1.0);
+            scatters.resize(start, 0.0);
+            masses.extend(&bulks[..len as usize]);
+            scatters.extend(&bulks[len as usize..]);
+            screens.push(screen);
+        }
+        (Self { screen: Screen::from_bytes(&screens), centres, masses, scatters }, start)
+    }
+}
+
+impl Tiles for ScreenTiles {
+    type Rows = (ScreenRows, Vec<Bulk>);
+
+    fn columns(&self) -> usize {
+        self.masses.len()
+    }
+
+    fn pair_seconds(&self) -> Option<f64> {
+        Some(Screen::pair_seconds(self.screen.dim()))
+    }
+
+    fn rows(&self, positions: &[u32]) -> Self::Rows {
+        (
+            self.screen.rows(positions.iter().map(|&at| at as usize)),
+            positions.iter().map(|&at| self.bulk(at)).collect(),
+        )
+    }
+
+    fn export(&self, positions: &[u32], ctx: &Context) -> Result<Block> {
+        let Self { screen, centres, masses, scatters } = self.select(positions, ctx)?;
+        let header = [centres as u32, positions.len() as u32];
+        let bulks = [bytemuck::cast_slice(&masses), bytemuck::cast_slice(&scatters)];
+        Ok(Block::Screened(
+            [bytemuck::bytes_of(&header), bulks[0], bulks[1], &screen.to_bytes()].concat(),
+        ))
+    }
+
+    fn fill(
+        &self,
+        (rows, bulks): &Self::Rows,
+        columns: Range<usize>,
+        out: &mut [f64],
+    ) -> Result<()> {
+        self.screen.fill(rows, columns.clone(), out);
+        if !matches!(self.centres, Centres::Centroid | Centres::Median) {
+            let (masses, scatters) =
+                (&self.masses[columns.clone()], &self.scatters[columns.clone()]);
+            for (&own, gaps) in bulks.iter().zip(out.chunks_exact_mut(columns.len())) {
+                self.centres.index_run(own, masses, scatters, gaps);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,20 @@
+//! Other processes that can run the tile passes.
+
+use crate::error::Result;
+
+/// Some of a pass's rows or columns.
+pub enum Block {
+    /// A screen's bytes.
+    Screened(Vec<u8>),
+    /// Rows of the input.
+    Points(Vec<u32>),
+}
+
+/// Two blocks to compare. The second's lists are updated too, unless it has none.
+pub type Meeting = (usize, usize);
+
+pub trait Workers: Sync {
+    /// Each block comes with its candidate lists, which are passed from each of its meetings to the
+    /// next. Returns them as they end up.
+    fn run(&self, blocks: Vec<(Block, Vec<u8>)>, meetings: Vec<Meeting>) -> Result<Vec<Vec<u8>>>;
+}

@@ -1,0 +1,64 @@
+import pickle
+from pathlib import Path
+
+import dask.array as da
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from samples import rng
+from sklearn.base import clone
+from sklearn.metrics import adjusted_rand_score
+from sklearn.tree import DecisionTreeClassifier
+
+import hac_rs
+
+GROUPS = rng().choice(4, 6000, p=[0.5, 0.3, 0.19, 0.01])
+PLANE = np.array([[0, 0], [12, 0], [0, 12], [12, 12]])[GROUPS] + rng(1).normal(size=(6000, 2))
+X = np.c_[PLANE, rng(2).normal(size=(6000, 3))]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return hac_rs.HALx(embedding=PLANE).fit(X)
+
+
+def test_it_finds_the_groups_at_every_resolution(model):
+    assert adjusted_rand_score(GROUPS, model.labels_) > 0.99 and len(set(model.labels_)) == 4
+    assert [len(set(model.predict(X, n_clusters=k))) for k in (1, 2, 3)] == [1, 2, 3]
+    assert not model.predict(X, cv_threshold=1.1).any()
+    assert len(model.cv_scores_) == model.tree_.n_leaves - 1
+
+
+def test_with_t_sne():
+    points = 3 * rng(3).normal(size=(4, 30))[GROUPS[:900]] + rng(4).normal(size=(900, 30))
+    assert adjusted_rand_score(GROUPS[:900], hac_rs.HALx(n_samples=500).fit_predict(points)) > 0.9
+
+
+def test_any_classifier(model):
+    other = clone(model).set_params(classifier=DecisionTreeClassifier()).fit(X)
+    assert adjusted_rand_score(GROUPS, pickle.loads(pickle.dumps(other)).predict(X)) > 0.95
+
+
+def test_mapped_and_lazy_input(model, tmp_path):
+    np.save(tmp_path / "X.npy", X.astype(">f8"))
+    np.testing.assert_array_equal(model.predict(np.load(tmp_path / "X.npy", mmap_mode="r")), model.labels_)
+    lazy = model.predict(da.from_array(X, chunks=(1000, 2)))
+    assert isinstance(lazy, da.Array)
+    np.testing.assert_array_equal(lazy.compute(scheduler="threads"), model.labels_)
+
+
+def test_a_bad_row_is_named(model):
+    with pytest.raises(ValueError, match="row 6000, column 0 is NaN"):
+        model.predict(np.r_[X, np.full((1, 5), np.nan)])
+
+
+def test_the_plot_shows_each_score(model):
+    figure = model.plot()
+    assert [text.get_text() for text in figure.axes[1].texts] == [f"{score:.3f}" for score in model.cv_scores_]
+    plt.close(figure)
+
+
+def test_format_1_still_opens():
+    saved = (Path(__file__).parent / "data" / "halx_v1.pickle").read_bytes()
+    assert b"sklearn" not in saved
+    assert sorted(pickle.loads(saved).predict([[0, 0], [20, 0], [0, 20]])) == [0, 1, 2]

@@ -1,0 +1,148 @@
+"""Memory limits, progress, threads, forks and interrupts."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from samples import blobs
+
+import hac_rs
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc and sets limits")
+PRELUDE = """
+import re, resource, numpy as np, hac_rs
+from samples import blobs
+def status(field):
+    return 1024 * int(re.search(field + r":\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
+
+
+def run(script):
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
+    result = subprocess.run([sys.executable, "-c", PRELUDE + script], env=environment, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
+
+
+@on_linux
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        ("blobs(300_000, 2)", "'ward'"),
+        ("blobs(300_000, 3)", "'single', algorithm='quadtree'"),
+        ("blobs(100_000, 2)", "'complete'"),
+        ("blobs(100_000, 2)", "'centroid'"),
+        ("blobs(30_000, 2)", "'average', memory_limit='30MB'"),
+        ("blobs(8000, 200).astype('f')", "'average', 'cosine'"),
+        ("blobs(8000, 30)", "'complete', 'l1', memory_limit='25MB'"),
+        ("blobs(8000, 30)", "'single', 'l1', algorithm='tiled'"),
+        ("hac_rs.pdist(np.arange(6000.0)[:, None] // 2)", "'average'"),
+        ("blobs(3000, 5)", "'minimax'"),
+        ("blobs(3000, 5).round()", "'ward', ties='merge'"),
+        ("blobs(20_000, 3)", "hac_rs.aggregations.GraphDegree()"),
+    ],
+)
+def test_the_peak_stays_within_the_plan(data, options):
+    script = f"""
+data = {data}
+planned = hac_rs.plan(data, {options}).peak_bytes
+open("/proc/self/clear_refs", "w").write("5")
+before = status("VmRSS")
+hac_rs.agglomerate(data, {options})
+print((status("VmHWM") - before) / planned)
+"""
+    assert float(run(script)) <= 1
+
+
+@on_linux
+def test_under_an_address_limit_a_call_works_or_is_refused():
+    script = """
+X, y, outcomes = blobs(6000, 4), hac_rs.pdist(blobs(3000, 4)), set()
+tree = hac_rs.agglomerate(X)
+calls = [lambda: hac_rs.linkage(y, "average"), lambda: hac_rs.linkage(X, "average"), lambda: hac_rs.diana(X),
+         lambda: hac_rs.pdist(X), lambda: hac_rs.linkage(X, "hausdorff"), tree.cophenetic, tree.to_newick]
+for room in (2e6, 8e6, 30e6, 100e6, 600e6):
+    resource.setrlimit(resource.RLIMIT_AS, (status("VmSize") + int(room), resource.RLIM_INFINITY))
+    for call in calls:
+        try:
+            call()
+            outcomes.add("worked")
+        except MemoryError:
+            outcomes.add("refused")
+print(sorted(outcomes))
+"""
+    assert run(script).strip() == "['refused', 'worked']"
+
+
+def test_a_refusal_says_what_is_needed_and_what_fits():
+    with pytest.raises(MemoryError, match=r"hausdorff on 200,000 points needs 1\d\d(\.\d)? GB, and the limit is 2 GB. Up to 2\d,000 points fit"):
+        hac_rs.plan((200_000, 2), "hausdorff", memory_limit="2GB")
+    with pytest.raises(MemoryError, match="explicit memory_limit"):
+        hac_rs.plan((10**7 * (10**7 - 1) // 2,), "average")
+
+
+@pytest.mark.parametrize(
+    ("shape", "method", "metric", "algorithm"),
+    [
+        ((2000, 2), "ward", None, "chain"),
+        ((10**6, 2), "ward", None, "kdtree"),
+        ((50_000, 384), "average", "cosine", "tiled"),
+        ((5000, 5000), "single", "precomputed", "mst"),
+    ],
+)
+def test_plans(shape, method, metric, algorithm):
+    plan = hac_rs.plan(shape, method, metric)
+    assert plan == hac_rs.plan(shape, method, metric, n_jobs=1)
+    assert plan.algorithm == algorithm and str(plan).startswith(algorithm)
+
+
+@pytest.mark.parametrize("build", [hac_rs.average, hac_rs.diana, hac_rs.pdist])
+def test_progress_rises_to_its_total(build):
+    calls = []
+    build(blobs(9000, 30), progress=lambda done, total: calls.append((done, total)), n_jobs=1)
+    assert len(calls) > 1 and calls == sorted(calls) and calls[-1][0] == calls[-1][1] > calls[-2][0]
+
+
+def test_only_a_bar_that_was_asked_for_is_shown(capsys):
+    hac_rs.linkage(blobs(50, 2))
+    assert capsys.readouterr().err == ""
+    hac_rs.linkage(blobs(50, 2), progress=True)
+    assert "49/49" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda X: hac_rs.linkage(X, "average"),
+        lambda X: hac_rs.linkage(X, "single", "canberra"),
+        lambda X: hac_rs.diana(X),
+        lambda X: hac_rs.silhouette(X, np.arange(len(X)) % 3),
+    ],
+)
+def test_a_signal_ends_the_call(call):
+    X, returned = blobs(150_000, 30), False
+    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        call(X)
+        returned = True
+    assert not returned
+
+
+def cluster(seed):
+    return hac_rs.linkage(blobs(5000, 4, seed), ["average", "ward"][seed % 2], algorithm=["chain", "tiled", "kdtree"][seed % 3])
+
+
+@on_linux
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_many_threads_and_forked_children():
+    expected = [cluster(seed) for seed in range(8)]
+    with ThreadPoolExecutor(8) as threads, multiprocessing.get_context("fork").Pool(2) as children:
+        np.testing.assert_array_equal(list(threads.map(cluster, range(8))), expected)
+        np.testing.assert_array_equal(children.map_async(cluster, range(8)).get(60), expected)
