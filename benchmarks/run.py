@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 from cases import GROUPS, OwnTime
 
-# A call is repeated, up to so many times, for as long as this allows.
-SECONDS, REPEATS = 3, 2000
+# A call runs three times unless that takes long, and a short call runs for a while.
+LONG_SECONDS, SHORT_SECONDS = 5, 0.2
 
 
 def resident(field):
@@ -35,10 +35,12 @@ def measure(group, index, side):
     data, contender, times = case.data(), getattr(case, side), []
     Path("/proc/self/clear_refs").write_text("5")
     before = resident("VmRSS")
-    while len(times) < REPEATS and sum(times) < SECONDS:
+    spent = 0
+    while spent < (LONG_SECONDS if len(times) < 3 else SHORT_SECONDS):
         result, start = None, time.perf_counter()
         result = contender(data)
         times.append(result if isinstance(result, OwnTime) else time.perf_counter() - start)
+        spent += times[-1]
         if len(times) == 1:
             added = resident("VmHWM") - before
         if isinstance(result, OwnTime):

@@ -40,10 +40,15 @@ pub fn modes(
     points.sort_by(|&a, &b| densities[b as usize].total_cmp(&densities[a as usize]));
     let mut modes = vec![u32::MAX; shape.len];
     for point in points {
-        let uphill = nearest[point as usize * count..][..count].iter().filter(|near| modes[near.slot as usize] != u32::MAX);
+        let uphill = nearest[point as usize * count..][..count]
+            .iter()
+            .filter(|near| modes[near.slot as usize] != u32::MAX);
         let rise = |slot: u32| densities[slot as usize] - densities[point as usize];
-        let steps = uphill.map(|near| (rise(near.slot) / near.index.max(f64::MIN_POSITIVE), near.slot));
-        modes[point as usize] = steps.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(point, |(_, slot)| modes[slot as usize]);
+        let steps =
+            uphill.map(|near| (rise(near.slot) / near.index.max(f64::MIN_POSITIVE), near.slot));
+        modes[point as usize] = steps
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+            .map_or(point, |(_, slot)| modes[slot as usize]);
     }
     Ok((densities, modes))
 }

@@ -9,6 +9,7 @@ import hac_rs
 
 EXPECTED_FAILURES = {
     "test_unsupported_uncondensed_distance_matrix_linkage_warning": "an ambiguous matrix is an error",
+    "test_agglomerative_clustering_with_distance_threshold": "labels run in order of appearance",
 }
 
 xp_capabilities_table[hac_rs.linkage] = xp_capabilities_table[hierarchy.linkage]

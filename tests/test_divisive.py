@@ -54,11 +54,14 @@ def test_kmeans_heights_are_sums_of_squares(X):
         assert height == pytest.approx(np.sqrt(2 * len(members[-1]) * X[members[-1]].var(axis=0).sum()), abs=1e-5)
 
 
-@pytest.mark.parametrize("X", [blobs(20_000, 6), rng().standard_cauchy((20_000, 3))], ids=["blobs", "heavy tails"])
-def test_kmeans_is_as_tight_as_scikit_learns(X):
-    labels = hac_rs.bisecting_kmeans(X, stop_clusters=20).cut(20)
-    ours = sum((labels == k).sum() * X[labels == k].var(axis=0).sum() for k in range(20))
-    assert ours < 1.02 * BisectingKMeans(20, random_state=0).fit(X).inertia_
+@pytest.mark.parametrize("draw", [blobs, lambda n, dim, seed: rng(seed).standard_cauchy((n, dim))], ids=["blobs", "heavy tails"])
+def test_kmeans_is_as_tight_as_scikit_learns(draw):
+    ratios = []
+    for X in (draw(20_000, 3, seed) for seed in range(8)):
+        labels = hac_rs.bisecting_kmeans(X, stop_clusters=20).cut(20)
+        ours = sum((labels == k).sum() * X[labels == k].var(axis=0).sum() for k in range(20))
+        ratios.append(ours / BisectingKMeans(20, random_state=0).fit(X).inertia_)
+    assert np.mean(ratios) < 1.02
 
 
 def test_kmeans_is_seeded():

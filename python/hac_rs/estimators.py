@@ -1,6 +1,7 @@
 """scikit-learn estimators. They need the ``sklearn`` extra."""
 
 import math
+import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -67,7 +68,6 @@ class _Hierarchical(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.n_clusters_ = int(self.labels_.max()) + 1
         self.n_leaves_ = self.tree_.n_leaves
         self.children_ = built.matrix[:, :2].astype(np.intp)
-        self.distances_ = built.matrix[:, 2].copy()
         self._predictor = _predict.fit(built.job, built.matrix, self.labels_)
         self._threshold = threshold if self.tree_.scores is None else None
         return self
@@ -87,9 +87,8 @@ class _Hierarchical(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 class AgglomerativeClustering(_Hierarchical):
     """scikit-learn's estimator, with every method and option of :func:`hac_rs.agglomerate`.
 
-    ``linkage`` is the method. ``memory`` and ``compute_distances`` are accepted and change nothing:
-    the tree is not cached, and ``distances_`` is always set. ``compute_full_tree=False`` stops at
-    ``n_clusters``. Besides scikit-learn's attributes there is ``tree_``, a :class:`hac_rs.Tree`.
+    ``linkage`` is the method, and ``memory`` is accepted but nothing is cached. Besides
+    scikit-learn's attributes there is ``tree_``, a :class:`hac_rs.Tree`.
 
     >>> model = hac_rs.AgglomerativeClustering(2).fit([[0], [1], [10], [11]])
     >>> model.labels_, model.predict([[9]])
@@ -155,21 +154,38 @@ class AgglomerativeClustering(_Hierarchical):
         """Build the tree and cut it. ``sample_weight`` is a positive mass for each point."""
         self._check_cut()
         X = self._validated(X, reset=True)
+        n, graph = np.shape(X)[0], self.connectivity(X) if callable(self.connectivity) else self.connectivity
+        if self.metric == "precomputed" and np.shape(X) != (n, n):
+            raise ValueError(f"Distance matrix should be square, got matrix of shape {np.shape(X)}.")
+        stop = self.n_clusters if graph is not None and self._stops_early(n) else None
         options = self._options("algorithm", "ties", "digits", "fill", "vectorized") | {
             "weights": sample_weight,
-            "connectivity": self.connectivity(X) if callable(self.connectivity) else self.connectivity,
+            "connectivity": graph,
+            "stop_clusters": stop,
             # Model selection tools seed every estimator that has the parameter.
             "random_state": self.random_state if self.ties == "random" else None,
-            "stop_clusters": None if self.compute_full_tree else self.n_clusters,
         }
         built = build(X, self.linkage, self.metric, options)
         self._keep(built, self.distance_threshold)
-        graph = built.job.settings.connectivity
-        self.n_connected_components_ = 1 if graph is None else _core.count_parts(graph, self.n_leaves_)
-        if not self.compute_full_tree:
-            made = self.n_leaves_ - self.n_clusters_
-            self.children_, self.distances_ = self.children_[:made], self.distances_[:made]
+        self.children_ = self.children_[: n - (stop or 1)]
+        self.__dict__.pop("distances_", None)
+        if self.compute_distances or self.distance_threshold is not None:
+            self.distances_ = self.tree_.heights[: len(self.children_)].copy()
+        edges = built.job.settings.connectivity
+        self.n_connected_components_ = 1 if edges is None else _core.count_parts(edges, n)
+        if self.n_connected_components_ > 1:
+            warnings.warn(
+                f"the connectivity graph has {self.n_connected_components_} parts. Completing it to "
+                "avoid stopping the tree early: the parts merge last, with no constraint.",
+                stacklevel=2,
+            )
         return self
+
+    def _stops_early(self, n: int) -> bool:
+        """scikit-learn's rule, which holds only under a connectivity."""
+        if self.compute_full_tree == "auto":
+            return (self.n_clusters or 0) >= max(100, 0.02 * n)
+        return not self.compute_full_tree
 
 
 class DivisiveClustering(_Hierarchical):

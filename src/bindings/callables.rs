@@ -110,18 +110,12 @@ impl CallableRule {
         let [a, b, ab, fa, fb] =
             [merger.a, merger.b, merger.ab, merger.fa, merger.fb].map(|x| PyFloat::new(py, x));
         let function = self.function.bind(py);
+        // Most third clusters are single points, whose size and height need no new objects.
+        let (one, zero) = (PyFloat::new(py, 1.0), PyFloat::new(py, 0.0));
         for &k in live {
-            let result = function.call1((
-                &a,
-                &b,
-                thirds.c[k],
-                &ab,
-                thirds.ac[k],
-                thirds.bc[k],
-                &fa,
-                &fb,
-                thirds.fc[k],
-            ))?;
+            let c = if thirds.c[k] == 1.0 { one.clone() } else { PyFloat::new(py, thirds.c[k]) };
+            let fc = if thirds.fc[k] == 0.0 { zero.clone() } else { PyFloat::new(py, thirds.fc[k]) };
+            let result = function.call1((&a, &b, c, &ab, thirds.ac[k], thirds.bc[k], &fa, &fb, fc))?;
             let index = result.extract().ok().filter(|&index| is_index(index));
             thirds.ac[k] = index.ok_or_else(|| refusal(&result, merger, &thirds, k))?;
         }

@@ -139,7 +139,8 @@ fn block<S: Simd, F: Fold, const ROWS: usize>(
         }
     } else {
         for (row, values) in { values }.iter().enumerate() {
-            out[row * stride..][..lanes.len()].copy_from_slice(&values.as_flattened()[lanes.clone()]);
+            out[row * stride..][..lanes.len()]
+                .copy_from_slice(&values.as_flattened()[lanes.clone()]);
         }
     }
     ROWS

@@ -98,7 +98,7 @@ impl Job<'_> {
             && shape.geometry != Geometry::Euclidean
         {
             return invalid(format!(
-                "{name} needs dense Euclidean points, and takes no distances or other metric."
+                "{name} needs dense Euclidean points, and takes no sparse matrix, distances or other metric."
             ));
         }
         let is_sparse_euclidean = shape.storage == Storage::Sparse { is_euclidean: true };

@@ -1,7 +1,7 @@
 //! The table of methods.
 
 use super::rule::formulas::{Centroid, Largest, Mean, Median, RootWard, Smallest, Weighted};
-use super::rule::formulas::{Energy, Flexible, PowerMean};
+use super::rule::formulas::{Energy, Flexible, Geometric, Harmonic, PowerMean};
 use super::rule::formulas::{IncreaseVariance, JoinInertia, JoinVariance, Ward};
 use super::rule::{Form, Linkage, Rule, SetRule, Units};
 use super::store::affinity::graph::{Descriptor, GraphRule};
@@ -63,6 +63,8 @@ impl Method {
             ("Versatile", [f64::NEG_INFINITY]) => recurrence(Smallest, Units::Index),
             ("Versatile", [f64::INFINITY]) => recurrence(Largest, Units::Index),
             ("Versatile", [1.0]) => recurrence(Mean, Units::Index),
+            ("Versatile", [0.0]) => recurrence(Geometric, Units::Index),
+            ("Versatile", [-1.0]) => recurrence(Harmonic, Units::Index),
             ("Versatile", &[p]) => recurrence(PowerMean(p), Units::Index),
             ("hausdorff", []) => Kind::Set(SetRule::Hausdorff),
             ("minimax", []) => Kind::Set(SetRule::Minimax),

@@ -2,6 +2,7 @@
 
 mod adjacency;
 mod aligned;
+pub mod hull;
 pub mod sort;
 pub mod spatial;
 mod union_find;

@@ -130,8 +130,11 @@ fn run(
         Measure(usize, &'a mut [f64]),
     }
     let (len, packed) = (points.len(), source.pack(points));
-    let mut pointers =
-        Pointers { targets: (0..len as u32).collect(), heights: vec![f64::INFINITY; len], followers: vec![Vec::new(); len] };
+    let mut pointers = Pointers {
+        targets: (0..len as u32).collect(),
+        heights: vec![f64::INFINITY; len],
+        followers: vec![Vec::new(); len],
+    };
     let (mut ready, mut next) = (vec![0.0; BLOCK_ROWS * len], vec![0.0; BLOCK_ROWS * len]);
     let mut blocks: Vec<_> = spans(0..len - 1, BLOCK_ROWS).collect();
     let mut measured = 0..0;

@@ -145,7 +145,26 @@ impl Formula for Flexible {
     }
 }
 
-/// The mean of this power; the geometric mean for 0.
+/// The mean of the distances to a power, as an index. It works relative to the term that dominates,
+/// so that no power leaves the range. `mean` gets the ratio of the other term to that one, and the
+/// shares of the other and of that one.
+#[inline(always)]
+fn relative_mean(m: Merger, t: Third, is_rising: bool, mean: impl Fn(f64, f64, f64) -> f64) -> f64 {
+    let (a, b, a_leads) = (m.a / (m.a + m.b), m.b / (m.a + m.b), (t.ac > t.bc) == is_rising);
+    let (lead, other) = if a_leads { (t.ac, t.bc) } else { (t.bc, t.ac) };
+    let (lead_share, share) = if a_leads { (a, b) } else { (b, a) };
+    let mean = lead * mean(other / lead, share, lead_share);
+    if (lead == other) | (lead == 0.0) { lead } else { mean }
+}
+
+formula!(Harmonic, on_distances(Form::PowerMean(-1.0), true), |m, t| {
+    relative_mean(m, t, false, #[inline(always)] |ratio, share, lead_share| 1.0 / (lead_share + share / ratio))
+});
+
+formula!(Geometric, on_distances(Form::PowerMean(0.0), true), |m, t| {
+    relative_mean(m, t, true, #[inline(always)] |ratio, share, _| exp(share * ln(ratio)))
+});
+
 pub struct PowerMean(pub f64);
 
 impl Formula for PowerMean {
@@ -153,25 +172,15 @@ impl Formula for PowerMean {
         on_distances(Form::PowerMean(self.0), true)
     }
 
-    /// Works relative to the term that dominates, so that no power leaves the range.
     #[inline(always)]
     fn next(&self, m: Merger, t: Third) -> f64 {
-        let (p, a, b) = (self.0, m.a / (m.a + m.b), m.b / (m.a + m.b));
-        let a_leads = (t.ac > t.bc) == (p >= 0.0);
-        let (lead, other) = if a_leads { (t.ac, t.bc) } else { (t.bc, t.ac) };
-        let (lead_share, share) = if a_leads { (a, b) } else { (b, a) };
-        let mean = match p {
-            2.0 => (a * t.ac * t.ac + b * t.bc * t.bc).sqrt(),
-            -1.0 => lead / (lead_share + share * (lead / other)),
-            0.0 => lead * exp(share * ln(other / lead)),
-            _ => {
-                let (ratio, excess) = exp_and_excess(p * ln(other / lead));
-                let (sum, drop) = (lead_share + share * ratio, share * excess);
-                // Near 1 the sum has lost digits that its distance from 1 still has.
-                let correction = if drop > -0.5 { (drop - (sum - 1.0)) / sum } else { 0.0 };
-                lead * exp((ln(sum) + correction) * (1.0 / p))
-            }
-        };
-        if lead == other || lead == 0.0 { lead } else { mean }
+        let p = self.0;
+        relative_mean(m, t, p > 0.0, #[inline(always)] |ratio, share, lead_share| {
+            let (term, excess) = exp_and_excess(p * ln(ratio));
+            let (sum, drop) = (lead_share + share * term, share * excess);
+            // Near 1 the sum has lost digits that its distance from 1 still has.
+            let correction = if drop > -0.5 { (drop - (sum - 1.0)) * (2.0 - sum) } else { 0.0 };
+            exp((ln(sum) + correction) * (1.0 / p))
+        })
     }
 }

@@ -29,6 +29,11 @@ impl Members {
         if list.is_empty() { std::slice::from_ref(&self.points[slot as usize]) } else { list }
     }
 
+    /// Keeps only these members of a merged cluster.
+    pub fn replace(&mut self, slot: Slot, members: Vec<Slot>) {
+        self.lists[slot as usize] = members;
+    }
+
     /// The members of `gone` come last. It costs their number, so `gone` should be the smaller.
     pub fn merge(&mut self, kept: Slot, gone: Slot) {
         let mut list = std::mem::take(&mut self.lists[kept as usize]);

@@ -100,9 +100,15 @@ impl Judge for ByMembers<'_> {
     }
 
     fn merge(&mut self, kept: Slot, gone: Slot) {
+        let before = self.groups.members.of(kept).len();
         self.groups.merge(kept, gone);
         if let Some(boxes) = &mut self.boxes {
             boxes.merge(kept, gone);
+            // Only when the list has passed a power of two, in case all its points are on the rim.
+            let members = self.groups.members.of(kept);
+            if members.len() >= 8 && members.len().ilog2() > before.ilog2() && let Some(rim) = boxes.rim(members) {
+                self.groups.members.replace(kept, rim);
+            }
         }
     }
 }

@@ -4,6 +4,7 @@ use crate::error::Result;
 use crate::linkage::Slot;
 use crate::linkage::store::members::Members;
 use crate::runtime::Context;
+use crate::structures::hull;
 use crate::structures::spatial::{Norm, Tree};
 
 /// Up to this many pairs are all tried.
@@ -37,6 +38,12 @@ impl Boxes {
             let other = self.sides[gone as usize * self.dim + axis];
             widen(&mut self.sides[kept as usize * self.dim + axis], other);
         }
+    }
+
+    /// On a line or in the plane, the members that can be farthest from anything.
+    pub fn rim(&self, members: &[Slot]) -> Option<Vec<Slot>> {
+        let place = |slot: Slot| [0, self.dim - 1].map(|axis| self.points[slot as usize * self.dim + axis]);
+        (self.dim <= 2).then(|| hull::corners(members, place))
     }
 
     /// The gap and its two points, or `None` if the gap is above `limit`.
