@@ -42,7 +42,9 @@ def awkward(name, n):
     random, points, steps = rng(), uniform(n, 2), np.arange(n, dtype=float)
     side = int(n**0.5)
     return {
-        "90% duplicates": lambda: points[np.r_[: n // 10, random.integers(n // 10, size=n - n // 10)]],
+        "90% duplicates": lambda: points[
+            np.r_[: n // 10, random.integers(n // 10, size=n - n // 10)]
+        ],
         "all equal": lambda: np.ones((n, 2)),
         "a lattice": lambda: np.c_[steps // side, steps % side],
         "a line": lambda: np.c_[steps, 2 * steps],
@@ -152,5 +154,8 @@ def listed_pairs(n):
     # Higra needs a connected graph, so a path of long pairs ties the strays together.
     pairs = sparse.coo_array((values, (rows, columns)), shape=(n, n))
     strays = np.unique(sparse.csgraph.connected_components(pairs)[1], return_index=True)[1]
-    pairs = (pairs + sparse.coo_array((np.ones(len(strays) - 1), (strays[:-1], strays[1:])), shape=(n, n))).tocoo()
+    pairs = (
+        pairs
+        + sparse.coo_array((np.ones(len(strays) - 1), (strays[:-1], strays[1:])), shape=(n, n))
+    ).tocoo()
     return pairs.data, pairs

@@ -1,14 +1,13 @@
 """How well the methods that make a claim about quality recover known groups."""
 
+import hac_rs
 import inputs
 import numpy as np
+from hac_rs.aggregations import CodingLength, GraphDegree, SameDistribution
 from sklearn.cluster import BisectingKMeans
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
-
-import hac_rs
-from hac_rs.aggregations import CodingLength, GraphDegree, SameDistribution
 
 THREE = np.repeat(np.arange(3), 200)
 
@@ -20,7 +19,9 @@ def lines(random):
 
 
 def spreads(random):
-    return np.array([[0, 0], [2, 0], [0, 3]])[THREE] + np.array([[0.1], [0.5], [3]])[THREE] * random.normal(size=(600, 2))
+    return np.array([[0, 0], [2, 0], [0, 3]])[THREE] + np.array([[0.1], [0.5], [3]])[
+        THREE
+    ] * random.normal(size=(600, 2))
 
 
 def apart(random):
@@ -30,15 +31,24 @@ def apart(random):
 def linkages():
     X, digits = load_digits(return_X_y=True)
     for method in (GraphDegree(), "ward"):
-        print(f"digits, {method}: NMI {normalized_mutual_info_score(digits, hac_rs.agglomerate(X, method).cut(10)):.4f}")
-    for draw, model in ((lines, CodingLength(0.01)), (spreads, SameDistribution()), (apart, SameDistribution())):
+        score = normalized_mutual_info_score(digits, hac_rs.agglomerate(X, method).cut(10))
+        print(f"digits, {method}: NMI {score:.4f}")
+    for draw, model in (
+        (lines, CodingLength(0.01)),
+        (spreads, SameDistribution()),
+        (apart, SameDistribution()),
+    ):
         for method in (model, "ward"):
-            trees = (hac_rs.agglomerate(draw(np.random.default_rng(seed)), method) for seed in range(10))
-            print(f"{draw.__name__}, {method}: ARI {np.mean([adjusted_rand_score(THREE, tree.cut(3)) for tree in trees]):.3f}")
+            trees = (
+                hac_rs.agglomerate(draw(np.random.default_rng(seed)), method) for seed in range(10)
+            )
+            score = np.mean([adjusted_rand_score(THREE, tree.cut(3)) for tree in trees])
+            print(f"{draw.__name__}, {method}: ARI {score:.3f}")
     X = inputs.blobs(10**6, 10)
     labels = hac_rs.bisecting_kmeans(X, stop_clusters=100).cut(100)
     squares = sum((labels == k).sum() * X[labels == k].var(axis=0).sum() for k in range(100))
-    print(f"bisecting k-means: {squares / BisectingKMeans(100, random_state=0).fit(X).inertia_:.4f} of scikit-learn's sum of squares")
+    ratio = squares / BisectingKMeans(100, random_state=0).fit(X).inertia_
+    print(f"bisecting k-means: {ratio:.4f} of scikit-learn's sum of squares")
 
 
 def best_f1(truth, labels):
@@ -49,18 +59,28 @@ def best_f1(truth, labels):
 def halx():
     random = inputs.rng()
     groups = random.choice(6, 30_000, p=[0.3, 0.25, 0.2, 0.14, 0.1, 0.01])
-    labels = hac_rs.HALx().fit_predict(2 * random.normal(size=(6, 30))[groups] + random.normal(size=(30_000, 30)))
-    print(f"Gaussian groups: ARI {adjusted_rand_score(groups, labels):.3f}, least F1 {best_f1(groups, labels).min():.3f}")
+    labels = hac_rs.HALx().fit_predict(
+        2 * random.normal(size=(6, 30))[groups] + random.normal(size=(30_000, 30))
+    )
+    score, least = adjusted_rand_score(groups, labels), best_f1(groups, labels).min()
+    print(f"Gaussian groups: ARI {score:.3f}, least F1 {least:.3f}")
     X, populations = inputs.t_cells()
     default, best, f1 = [], [], []
     for seed in range(5):
         model = hac_rs.HALx(random_state=seed).fit(X)
         cuts = [model.predict(X, n_clusters=k) for k in range(2, model.tree_.n_leaves + 1)]
         default.append(adjusted_rand_score(populations, model.labels_))
-        best.append(max(adjusted_rand_score(populations, labels) for labels in [model.labels_, *cuts]))
-        f1.append([best_f1(populations, model.labels_), np.max([best_f1(populations, labels) for labels in cuts], axis=0)])
+        best.append(
+            max(adjusted_rand_score(populations, labels) for labels in [model.labels_, *cuts])
+        )
+        f1.append(
+            [
+                best_f1(populations, model.labels_),
+                np.max([best_f1(populations, labels) for labels in cuts], axis=0),
+            ]
+        )
     for name, scores in (("default", default), ("best", best)):
-        print(f"T cells, {name} resolution: ARI {np.mean(scores):.3f}, from {min(scores):.3f} to {max(scores):.3f}")
+        print(f"T cells, {name}: mean ARI {np.mean(scores):.3f} of {np.round(scores, 3)}")
     print("shares", (np.unique(populations, return_counts=True)[1] / len(X)).round(3))
     print("F1 by default, and at each population's best resolution\n", np.mean(f1, axis=0).round(2))
 

@@ -1,6 +1,6 @@
 """Run us and the peers side by side, each in a fresh process, and print Markdown tables.
 
-    python benchmarks/run.py [--ours] [group or part of a name ...]
+python benchmarks/run.py [--ours] [group or part of a name ...]
 """
 
 import argparse
@@ -15,6 +15,7 @@ from cases import GROUPS, OwnTime
 
 # A call runs three times unless that takes long, and a short call runs for a while.
 LONG_SECONDS, SHORT_SECONDS = 5, 0.2
+HEADER = "| work | ours | peer | theirs | speed-up | target |\n|---|---|---|---|---|---|"
 
 
 def resident(field):
@@ -25,7 +26,9 @@ def signature(result):
     """What must be the same on both sides: the heights in order, or a sample of the distances."""
     if isinstance(result, tuple):
         return np.sort(result[0])
-    values = np.asarray(result.to_scipy_linkage() if hasattr(result, "to_scipy_linkage") else result)
+    values = np.asarray(
+        result.to_scipy_linkage() if hasattr(result, "to_scipy_linkage") else result
+    )
     return np.sort(values[:, 2]) if values.ndim == 2 else values[::101]
 
 
@@ -66,8 +69,11 @@ def row(group, index, only_ours):
     if case.agree:
         np.testing.assert_allclose(ours[2], peer[2], rtol=1e-7, atol=1e-12, err_msg=case.name)
     ratio = peer[0] / ours[0]
-    target = "" if case.target is None else f"{case.target:.3g}" + " (missed)" * (ratio < case.target)
-    return f"| {case.name} | {cell(*ours)} | {case.peer_name} | {cell(*peer)} | {ratio:.3g} | {target} |"
+    target = (
+        "" if case.target is None else f"{case.target:.3g}" + " (missed)" * (ratio < case.target)
+    )
+    cells = [case.name, cell(*ours), case.peer_name, cell(*peer), f"{ratio:.3g}", target]
+    return f"| {' | '.join(cells)} |"
 
 
 def main():
@@ -76,9 +82,13 @@ def main():
     parser.add_argument("words", nargs="*")
     arguments = parser.parse_args()
     for group, cases in GROUPS.items():
-        wanted = [k for k, case in enumerate(cases) if any(word == group or word in case.name for word in arguments.words or [""])]
+        wanted = [
+            k
+            for k, case in enumerate(cases)
+            if any(word == group or word in case.name for word in arguments.words or [""])
+        ]
         if wanted:
-            print(f"\n### {group}\n\n| work | ours | peer | theirs | speed-up | target |\n{'|---' * 6}|")
+            print(f"\n### {group}\n\n{HEADER}")
         for index in wanted:
             try:
                 print(row(group, index, arguments.ours), flush=True)

@@ -4,12 +4,11 @@ import signal
 import time
 from functools import partial
 
+import hac_rs
 import inputs
 import numpy as np
-from run import resident
-
-import hac_rs
 from hac_rs import aggregations
+from run import resident
 
 
 def interrupted(call, delay):
@@ -25,7 +24,11 @@ def interrupted(call, delay):
 
 
 signal.signal(signal.SIGALRM, signal.default_int_handler)
-y, plane, wide = hac_rs.pdist(inputs.blobs(20_000, 10)), inputs.uniform(5 * 10**6, 2), inputs.gaussian(40_000, 384)
+y, plane, wide = (
+    hac_rs.pdist(inputs.blobs(20_000, 10)),
+    inputs.uniform(5 * 10**6, 2),
+    inputs.gaussian(40_000, 384),
+)
 middling, (_, pairs) = inputs.blobs(100_000, 10), inputs.listed_pairs(10**6)
 # Each call, and about how long it runs.
 CALLS = {
@@ -43,10 +46,16 @@ CALLS = {
 }
 random, before = np.random.default_rng(0), resident("VmRSS")
 for name, (call, length) in CALLS.items():
-    waits = [(interrupted(call, delay) or 0, delay) for delay in (np.arange(10) + random.random(10)) * length / 10]
+    waits = [
+        (interrupted(call, delay) or 0, delay)
+        for delay in (np.arange(10) + random.random(10)) * length / 10
+    ]
     wait, delay = max(waits)
     grown = (resident("VmRSS") - before) / 1e6
-    print(f"{name}: back in {1000 * wait:.0f} ms at worst (at {delay:.2f} s), {grown:+.0f} MB in all", flush=True)
+    print(
+        f"{name}: back in {1000 * wait:.0f} ms at worst (at {delay:.2f} s), {grown:+.0f} MB in all",
+        flush=True,
+    )
 
 block, before = inputs.blobs(20, 3), resident("VmRSS")
 for _ in range(100_000):

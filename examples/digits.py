@@ -2,10 +2,9 @@
 
 import time
 
+import hac_rs
 import numpy as np
 from sklearn.datasets import load_digits
-
-import hac_rs
 
 images, digits = load_digits(return_X_y=True)
 

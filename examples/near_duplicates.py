@@ -2,10 +2,9 @@
 
 import re
 
+import hac_rs
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
-
-import hac_rs
 
 text = " ".join(" ".join(str(getattr(np, name).__doc__).split()) for name in sorted(np.__all__))
 sentences = sorted(set(re.findall(r"[A-Z][a-z]+(?: \w+){6,25}\.", text)))

@@ -1,11 +1,10 @@
 """Cut a photograph into contiguous regions of similar colour."""
 
+import hac_rs
 import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.datasets import load_sample_image
 from sklearn.feature_extraction.image import grid_to_graph
-
-import hac_rs
 
 photo = load_sample_image("china.jpg")
 pixels = photo.reshape(-1, 3)

@@ -1,8 +1,7 @@
 """Choose a number of clusters for the wine data, and draw its clustered heat map."""
 
-from sklearn.datasets import load_wine
-
 import hac_rs
+from sklearn.datasets import load_wine
 
 wine = load_wine(as_frame=True)
 table = (wine.data - wine.data.mean()) / wine.data.std()

@@ -18,7 +18,7 @@ pub fn modes(
     count: usize,
     ctx: &Context,
 ) -> Result<(Vec<f64>, Vec<u32>)> {
-    let (packed, mut points) = (source.pack_all(), (0..shape.len as u32).collect::<Vec<_>>());
+    let (packed, mut points) = (source.pack_all(ctx)?, (0..shape.len as u32).collect::<Vec<_>>());
     let (mut densities, steepness) = (vec![0.0; shape.len], -0.5 / (bandwidth * bandwidth));
     ctx.each(
         densities.chunks_mut(tiles::ROWS).zip(points.chunks(tiles::ROWS)),

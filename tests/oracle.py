@@ -25,7 +25,9 @@ class Definition:
         self.w = np.ones(self.n) if weights is None else np.asarray(weights, float)
 
     def centre(self, members, weights=None):
-        return np.average(self.X[members] - self.X[0], 0, self.w[members] if weights is None else weights)
+        return np.average(
+            self.X[members] - self.X[0], 0, self.w[members] if weights is None else weights
+        )
 
     def inertia(self, members):
         return self.w[members] @ ((self.X[members] - self.X[0] - self.centre(members)) ** 2).sum(1)
@@ -53,8 +55,12 @@ class Definition:
             "complete": lambda: cross.max(),
             "average": lambda: self.mean(A, B),
             "weighted": lambda: shares[0] @ cross @ shares[1],
-            "versatile": lambda: self.mean(A, B, p) ** (1 / p) if p else np.prod(cross ** (1 / cross.size)),
-            "energy": lambda: a * b / (a + b) * (2 * self.mean(A, B, p) - self.mean(A, A, p) - self.mean(B, B, p)),
+            "versatile": lambda: (
+                self.mean(A, B, p) ** (1 / p) if p else np.prod(cross ** (1 / cross.size))
+            ),
+            "energy": lambda: (
+                a * b / (a + b) * (2 * self.mean(A, B, p) - self.mean(A, A, p) - self.mean(B, B, p))
+            ),
             "centroid": gap,
             "median": lambda: np.linalg.norm(self.centre(A, shares[0]) - self.centre(B, shares[1])),
             "ward": lambda: np.sqrt(2 * a * b / (a + b)) * gap(),
@@ -65,7 +71,9 @@ class Definition:
             "minimax": lambda: self.D[np.ix_(both, both)].max(1).min(),
             "medoid": lambda: self.D[self.medoid(A), self.medoid(B)],
             "minimum_sum": lambda: self.sums(both).min(),
-            "minimum_sum_increase": lambda: self.sums(both).min() - self.sums(A).min() - self.sums(B).min(),
+            "minimum_sum_increase": lambda: (
+                self.sums(both).min() - self.sums(A).min() - self.sums(B).min()
+            ),
         }[self.method]()
 
 
@@ -86,11 +94,15 @@ def replay(Z, height, n, *, adjacent=None, heights=None, skip=0, atol=1e-7):
         if step >= skip and np.isfinite(reported):
             pairs = list(itertools.combinations(sorted(live), 2))
             if adjacent is not None:
-                pairs = [(i, j) for i, j in pairs if adjacent[np.ix_([*nodes[i]], [*nodes[j]])].any()] or pairs
+                pairs = [
+                    (i, j) for i, j in pairs if adjacent[np.ix_([*nodes[i]], [*nodes[j]])].any()
+                ] or pairs
             known |= {(i, j): height(nodes[i], nodes[j]) for i, j in pairs if (i, j) not in known}
             least, expected = min(known[pair] for pair in pairs), known[a, b]
             assert (a, b) in pairs and expected <= least + 1e-9 * abs(least) + atol, f"merge {step}"
-            actual, expected = (reported, max(expected, 0)) if heights is None else (heights[step], expected)
+            actual, expected = (
+                (reported, max(expected, 0)) if heights is None else (heights[step], expected)
+            )
             np.testing.assert_allclose(actual, expected, rtol=1e-9, atol=atol)
         live ^= {a, b, len(nodes)}
         nodes.append(joined(nodes[a], nodes[b]))
@@ -114,7 +126,10 @@ def multidendrogram(definition, digits=None):
         for group in (group for group in groups if len(group) > 1):
             inside = H[np.ix_(group, group)]
             members = frozenset(point for k in group for point in live[k])
-            nodes[members] = (max(H.min(), 0), max(inside[np.isfinite(inside)].max(), 0) - max(H.min(), 0))
+            nodes[members] = (
+                max(H.min(), 0),
+                max(inside[np.isfinite(inside)].max(), 0) - max(H.min(), 0),
+            )
         live = [joined(*(live[k] for k in group)) for group in groups]
     return nodes
 
@@ -127,7 +142,10 @@ def diana(D):
         diameter = D[np.ix_(rest, rest)].max()
         splinter = [rest.pop(np.argmax([sum(D[i, rest]) for i in rest]))]
         while len(rest) > 1:
-            gains = [sum(D[i, rest]) / (len(rest) - 1) - sum(D[i, sorted(splinter)]) / len(splinter) for i in rest]
+            gains = [
+                sum(D[i, rest]) / (len(rest) - 1) - sum(D[i, sorted(splinter)]) / len(splinter)
+                for i in rest
+            ]
             if max(gains) <= 0:
                 break
             splinter.append(rest.pop(np.argmax(gains)))

@@ -14,7 +14,9 @@ def col(*values):
 
 def blobs(n, dim, seed=0):
     random = rng(seed)
-    return random.uniform(-6, 6, (5, dim))[random.integers(5, size=n)] + random.normal(size=(n, dim))
+    return random.uniform(-6, 6, (5, dim))[random.integers(5, size=n)] + random.normal(
+        size=(n, dim)
+    )
 
 
 @st.composite

@@ -1,14 +1,13 @@
 """A pytest plugin that runs SciPy's and scikit-learn's own tests against ours."""
 
+import hac_rs
 import pytest
 import sklearn.cluster
 from scipy._lib._array_api import xp_capabilities_table
 from scipy.cluster import hierarchy
 
-import hac_rs
-
 EXPECTED_FAILURES = {
-    "test_unsupported_uncondensed_distance_matrix_linkage_warning": "an ambiguous matrix is an error",
+    "test_unsupported_uncondensed_distance_matrix_linkage_warning": "we raise instead",
     "test_agglomerative_clustering_with_distance_threshold": "labels run in order of appearance",
 }
 

@@ -4,15 +4,14 @@ import json
 import pickle
 from pathlib import Path
 
+import hac_rs
 import numpy as np
 import pytest
+from hac_rs import aggregations
 from hypothesis import given
 from oracle import Definition, assert_same_tree, check
 from samples import blobs, col, points
 from scipy.spatial.distance import pdist, squareform
-
-import hac_rs
-from hac_rs import aggregations
 
 RECORDED = json.loads((Path(__file__).parent / "data" / "r_cluster.json").read_text())
 # Each index's name in units of distance, and the index for a height h among n points.
@@ -54,12 +53,21 @@ def test_an_index_called_from_python_gives_the_same_tree(index):
 @given(X=points(most=14))
 def test_versatile(p, algorithm, X):
     with np.errstate(divide="ignore"):
-        check(hac_rs.linkage(X, aggregations.Versatile(p), "euclidean", algorithm=algorithm), "versatile", X, power=p)
+        check(
+            hac_rs.linkage(X, aggregations.Versatile(p), "euclidean", algorithm=algorithm),
+            "versatile",
+            X,
+            power=p,
+        )
 
 
-@pytest.mark.parametrize(("p", "name"), [(-np.inf, "single"), (1, "average"), (np.inf, "complete"), (1e12, "complete")])
+@pytest.mark.parametrize(
+    ("p", "name"), [(-np.inf, "single"), (1, "average"), (np.inf, "complete"), (1e12, "complete")]
+)
 def test_versatile_at_its_limits(p, name):
-    assert_same_tree(hac_rs.linkage(blobs(40, 2), aggregations.Versatile(p)), hac_rs.linkage(blobs(40, 2), name))
+    assert_same_tree(
+        hac_rs.linkage(blobs(40, 2), aggregations.Versatile(p)), hac_rs.linkage(blobs(40, 2), name)
+    )
 
 
 @pytest.mark.parametrize("alpha", [0.5, 1.3, 2])
@@ -79,10 +87,14 @@ def test_flexible_agrees_with_r(case):
 def test_prototypes(method):
     X = blobs(40, 2)
     tree, D = hac_rs.agglomerate(X, method, "cityblock"), squareform(pdist(X, "cityblock"))
-    for members, prototype in zip(check(tree, method, X, "cityblock")[40:], tree.prototypes, strict=True):
+    for members, prototype in zip(
+        check(tree, method, X, "cityblock")[40:], tree.prototypes, strict=True
+    ):
         members = sorted(members)
         minimax = members[D[np.ix_(members, members)].max(1).argmin()]
-        assert prototype == (minimax if method == "minimax" else Definition(method, D, "precomputed").medoid(members))
+        assert prototype == (
+            minimax if method == "minimax" else Definition(method, D, "precomputed").medoid(members)
+        )
     assert hac_rs.agglomerate(X, "hausdorff").prototypes is None
 
 
@@ -96,8 +108,14 @@ def test_a_hand_written_ward(vectorized):
 
 def test_a_callable_sees_each_live_cluster_once_with_the_smaller_id_first():
     calls = []
-    hac_rs.linkage(col(0, 1, 3, 9), lambda *nine: calls.append(nine) or min(nine[4:6]), weights=[1, 2, 3, 4])
-    assert calls == [(1, 2, 3, 1, 3, 2, 0, 0, 0), (1, 2, 4, 1, 9, 8, 0, 0, 0), (3, 3, 4, 2, 6, 8, 0, 1, 0)]
+    hac_rs.linkage(
+        col(0, 1, 3, 9), lambda *nine: calls.append(nine) or min(nine[4:6]), weights=[1, 2, 3, 4]
+    )
+    assert calls == [
+        (1, 2, 3, 1, 3, 2, 0, 0, 0),
+        (1, 2, 4, 1, 9, 8, 0, 0, 0),
+        (3, 3, 4, 2, 6, 8, 0, 1, 0),
+    ]
 
 
 @pytest.mark.parametrize("vectorized", [False, True])

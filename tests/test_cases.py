@@ -3,13 +3,12 @@
 import json
 from pathlib import Path
 
+import hac_rs
 import numpy as np
 import pandas as pd
 import pytest
 from samples import col
 from scipy import sparse
-
-import hac_rs
 
 CASES = json.loads((Path(__file__).parent / "data" / "cases.json").read_text())
 
@@ -22,5 +21,8 @@ def test_case(case):
             eval(case["call"], names)
         assert all(text.lower() in str(caught.value).lower() for text in case["mentions"])
     else:
-        actual, expected = np.array(eval(case["call"], names), float), np.array(case["expect"], float)
+        actual, expected = (
+            np.array(eval(case["call"], names), float),
+            np.array(case["expect"], float),
+        )
         np.testing.assert_allclose(actual, expected, rtol=1e-6, strict=True)

@@ -1,24 +1,34 @@
 import os
 
 import dask.array as da
+import hac_rs
 import numpy as np
 import pytest
 from distributed import Client, WorkerPlugin, get_task_stream
 from oracle import assert_same_tree
 from samples import blobs
 
-import hac_rs
-
 X = blobs(6000, 64).astype(np.float32)
 
 
 @pytest.fixture(scope="module")
 def client():
-    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
+    with Client(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as client:
         yield client
 
 
-@pytest.mark.parametrize(("method", "metric"), [("average", "cosine"), ("ward", None), ("complete", "cosine"), ("average", "l1"), ("centroid", None)])
+@pytest.mark.parametrize(
+    ("method", "metric"),
+    [
+        ("average", "cosine"),
+        ("ward", None),
+        ("complete", "cosine"),
+        ("average", "l1"),
+        ("centroid", None),
+    ],
+)
 def test_workers_run_the_tiles_and_give_the_same_tree(client, method, metric):
     with get_task_stream(client) as stream:
         Z = hac_rs.linkage(da.from_array(X, chunks=(1700, 40)), method, metric)
@@ -31,10 +41,18 @@ def test_a_worker_killed_in_the_middle(client, tmp_path):
 
     class DieOnce(WorkerPlugin):
         def transition(self, key, start, finish, **_):
-            if "hac-rs-tiles" in str(key) and key[1] > 0 and finish == "executing" and not os.path.exists(marker):
+            if (
+                "hac-rs-tiles" in str(key)
+                and key[1] > 0
+                and finish == "executing"
+                and not os.path.exists(marker)
+            ):
                 open(marker, "w").close()
                 os._exit(1)
 
     client.register_plugin(DieOnce())
-    assert_same_tree(hac_rs.linkage(da.from_array(X), "average", "cosine"), hac_rs.linkage(X, "average", "cosine"))
+    assert_same_tree(
+        hac_rs.linkage(da.from_array(X), "average", "cosine"),
+        hac_rs.linkage(X, "average", "cosine"),
+    )
     assert os.path.exists(marker)

@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import hac_rs
 import numpy as np
 import oracle
 import pytest
@@ -8,8 +9,6 @@ from hypothesis import given
 from samples import blobs, points, rng
 from scipy.spatial.distance import pdist, squareform
 from sklearn.cluster import BisectingKMeans
-
-import hac_rs
 
 RECORDED = json.loads((Path(__file__).parent / "data" / "r_cluster.json").read_text())
 
@@ -24,12 +23,18 @@ def test_diana_agrees_with_r(case):
 
 @given(X=points(most=40))
 def test_diana_follows_its_definition(X):
-    np.testing.assert_array_equal(hac_rs.diana(X, "euclidean").cophenetic(), squareform(oracle.diana(squareform(pdist(X)))))
+    np.testing.assert_array_equal(
+        hac_rs.diana(X, "euclidean").cophenetic(), squareform(oracle.diana(squareform(pdist(X))))
+    )
 
 
-@pytest.mark.parametrize("X", [3.0 ** np.arange(120)[:, None], blobs(330, 4)], ids=["powers of three", "blobs"])
+@pytest.mark.parametrize(
+    "X", [3.0 ** np.arange(120)[:, None], blobs(330, 4)], ids=["powers of three", "blobs"]
+)
 def test_diana_on_larger_inputs(X):
-    np.testing.assert_array_equal(hac_rs.diana(X).cophenetic(), squareform(oracle.diana(squareform(pdist(X)))))
+    np.testing.assert_array_equal(
+        hac_rs.diana(X).cophenetic(), squareform(oracle.diana(squareform(pdist(X))))
+    )
 
 
 @pytest.mark.parametrize("build", [hac_rs.diana, hac_rs.bisecting_kmeans])
@@ -51,10 +56,16 @@ def test_kmeans_heights_are_sums_of_squares(X):
     assert tree.is_monotone
     for a, b, height, _ in tree.linkage_matrix:
         members.append(members[int(a)] + members[int(b)])
-        assert height == pytest.approx(np.sqrt(2 * len(members[-1]) * X[members[-1]].var(axis=0).sum()), abs=1e-5)
+        assert height == pytest.approx(
+            np.sqrt(2 * len(members[-1]) * X[members[-1]].var(axis=0).sum()), abs=1e-5
+        )
 
 
-@pytest.mark.parametrize("draw", [blobs, lambda n, dim, seed: rng(seed).standard_cauchy((n, dim))], ids=["blobs", "heavy tails"])
+@pytest.mark.parametrize(
+    "draw",
+    [blobs, lambda n, dim, seed: rng(seed).standard_cauchy((n, dim))],
+    ids=["blobs", "heavy tails"],
+)
 def test_kmeans_is_as_tight_as_scikit_learns(draw):
     ratios = []
     for X in (draw(20_000, 3, seed) for seed in range(8)):
@@ -65,5 +76,8 @@ def test_kmeans_is_as_tight_as_scikit_learns(draw):
 
 
 def test_kmeans_is_seeded():
-    trees = [np.asarray(hac_rs.bisecting_kmeans(rng().random((300, 4)), random_state=seed)) for seed in (1, 1, 2)]
+    trees = [
+        np.asarray(hac_rs.bisecting_kmeans(rng().random((300, 4)), random_state=seed))
+        for seed in (1, 1, 2)
+    ]
     assert np.array_equal(trees[0], trees[1]) and not np.array_equal(trees[0], trees[2])

@@ -7,10 +7,9 @@ import re
 import runpy
 from pathlib import Path
 
+import hac_rs
 import matplotlib.pyplot as plt
 import pytest
-
-import hac_rs
 
 ROOT = Path(__file__).parent.parent
 MODULES = [module.name for module in pkgutil.walk_packages(hac_rs.__path__, "hac_rs.")]
@@ -33,7 +32,9 @@ def test_docstrings():
     assert runner.failures == 0 and runner.tries > 20
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+)
 def test_a_page(page):
     text = page.read_text(encoding="utf-8")
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)), {})
@@ -41,7 +42,9 @@ def test_a_page(page):
         assert (page.parent / link).exists()
 
 
-@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda script: script.name)
+@pytest.mark.parametrize(
+    "script", sorted(ROOT.glob("examples/*.py")), ids=lambda script: script.name
+)
 def test_an_example(script, capsys):
     runpy.run_path(script)
     assert capsys.readouterr().out

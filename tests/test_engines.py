@@ -1,5 +1,6 @@
 """Every engine gives a valid tree, and without ties the same one."""
 
+import hac_rs
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,8 +8,6 @@ from hypothesis import strategies as st
 from oracle import BY_CENTRES, RECURRENCES, SETS, assert_same_tree, check
 from samples import blobs, points, rng
 from scipy.spatial.distance import pdist, squareform
-
-import hac_rs
 
 POOLED = ["single", "complete", "average", "weighted"]
 IN_SPACE = ["single", "complete", "average", *BY_CENTRES]
@@ -22,7 +21,9 @@ SERVED = {
     "tiled": [*POOLED, *BY_CENTRES],
 }
 PAIRS = [(algorithm, method) for algorithm, methods in SERVED.items() for method in methods]
-WITH_MASS = [pair for pair in PAIRS if pair[1] not in ("weighted", "median", "hausdorff", "minimax")]
+WITH_MASS = [
+    pair for pair in PAIRS if pair[1] not in ("weighted", "median", "hausdorff", "minimax")
+]
 
 
 def least_memory(X, method, metric=None):
@@ -30,7 +31,9 @@ def least_memory(X, method, metric=None):
     limit = 1.5e6
     while True:
         try:
-            return hac_rs.plan(X, method, metric, algorithm="tiled", memory_limit=limit).peak_bytes + 1
+            return (
+                hac_rs.plan(X, method, metric, algorithm="tiled", memory_limit=limit).peak_bytes + 1
+            )
         except MemoryError:
             limit *= 1.05
 
@@ -45,14 +48,23 @@ def test_each_merge_is_a_closest_pair(algorithm, method, X):
 @given(X=points(most=18), seed=st.integers(0, 99))
 def test_weights_follow_the_definition(algorithm, method, X, seed):
     weights = rng(seed).uniform(0.2, 5, len(X))
-    check(hac_rs.linkage(X, method, "euclidean", algorithm=algorithm, weights=weights), method, X, weights=weights)
+    check(
+        hac_rs.linkage(X, method, "euclidean", algorithm=algorithm, weights=weights),
+        method,
+        X,
+        weights=weights,
+    )
 
 
-@pytest.mark.parametrize("method", ["complete", "average", "ward", "centroid", "join_variance", "energy", "minimum_sum"])
+@pytest.mark.parametrize(
+    "method", ["complete", "average", "ward", "centroid", "join_variance", "energy", "minimum_sum"]
+)
 def test_whole_weights_are_repeated_rows(method):
     X, copies = blobs(60, 2), rng().integers(1, 4, 60)
     repeated = hac_rs.agglomerate(np.repeat(X, copies, axis=0), method).heights
-    np.testing.assert_allclose(hac_rs.agglomerate(X, method, weights=copies).heights, repeated[-59:], rtol=1e-9)
+    np.testing.assert_allclose(
+        hac_rs.agglomerate(X, method, weights=copies).heights, repeated[-59:], rtol=1e-9
+    )
 
 
 @pytest.mark.parametrize("algorithm", ["kdtree", "quadtree", "tiled"])
@@ -105,15 +117,21 @@ def test_awkward_inputs(name, algorithm, method):
 
 
 @pytest.mark.parametrize("algorithm", ["kdtree", "tiled"])
-@pytest.mark.parametrize("method", ["single", "complete", "average", "ward", "centroid", "join_variance"])
+@pytest.mark.parametrize(
+    "method", ["single", "complete", "average", "ward", "centroid", "join_variance"]
+)
 @pytest.mark.parametrize("name", ["far clumps", "slow growth", "one hub"])
 def test_larger_awkward_inputs(name, algorithm, method):
     X = {
-        "far clumps": lambda: 1e9 * rng().random((7, 2))[np.arange(2100) % 7] + rng(1).random((2100, 2)),
+        "far clumps": lambda: (
+            1e9 * rng().random((7, 2))[np.arange(2100) % 7] + rng(1).random((2100, 2))
+        ),
         "slow growth": lambda: np.c_[1.01 ** np.arange(2100), rng().random(2100) * 1e-3],
         "one hub": lambda: rng().normal(size=(700, 60)) * rng(1).uniform(1, 2, (700, 1)),
     }[name]()
-    assert_same_tree(hac_rs.linkage(X, method, algorithm=algorithm), hac_rs.linkage(pdist(X), method))
+    assert_same_tree(
+        hac_rs.linkage(X, method, algorithm=algorithm), hac_rs.linkage(pdist(X), method)
+    )
 
 
 @pytest.mark.parametrize("method", ["single", "complete", "average"])
@@ -127,7 +145,8 @@ def test_the_sphere(method, spread):
 
 @pytest.mark.parametrize(
     ("method", "metric"),
-    [(method, "cosine") for method in POOLED] + [(method, None) for method in ("average", "complete", "ward", "centroid")],
+    [(method, "cosine") for method in POOLED]
+    + [(method, None) for method in ("average", "complete", "ward", "centroid")],
 )
 def test_embeddings_with_duplicates_and_near_duplicates(method, metric):
     X = blobs(1500, 96)
@@ -135,7 +154,9 @@ def test_embeddings_with_duplicates_and_near_duplicates(method, metric):
     X[1400:] = X[9]
     ours = hac_rs.agglomerate(X, method, metric, algorithm="tiled")
     rows = hac_rs.agglomerate(X, method, metric, algorithm="heap")
-    np.testing.assert_allclose(ours.cophenetic(), rows.cophenetic(), rtol=1e-9, atol=1e-15 if metric else 0)
+    np.testing.assert_allclose(
+        ours.cophenetic(), rows.cophenetic(), rtol=1e-9, atol=1e-15 if metric else 0
+    )
 
 
 @pytest.mark.parametrize("method", POOLED)
@@ -148,7 +169,9 @@ def test_tiles_in_the_least_memory(method, form, tmp_path):
         data, metric = np.load(tmp_path / "y.npy", mmap_mode="r"), None
     limit = least_memory(data, method, metric)
     assert limit < 13e6
-    assert_same_tree(hac_rs.linkage(data, method, metric, algorithm="tiled", memory_limit=limit), expected)
+    assert_same_tree(
+        hac_rs.linkage(data, method, metric, algorithm="tiled", memory_limit=limit), expected
+    )
 
 
 @pytest.mark.parametrize(("algorithm", "method"), PAIRS)

@@ -2,9 +2,11 @@ import pickle
 import subprocess
 import sys
 
+import hac_rs
 import numpy as np
 import pandas as pd
 import pytest
+from hac_rs import AgglomerativeClustering, DivisiveClustering
 from oracle import RECURRENCES, SETS, Definition, check
 from samples import blobs, rng
 from scipy import sparse
@@ -15,15 +17,20 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-import hac_rs
-from hac_rs import AgglomerativeClustering, DivisiveClustering
-
 X, NEW = blobs(60, 3), rng(5).uniform(-7, 7, (40, 3))
-ZERO_WEIGHTS = {f"check_sample_weight_equivalence_on_{kind}_data": "a zero weight raises" for kind in ("dense", "sparse")}
+ZERO_WEIGHTS = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "a zero weight raises"
+    for kind in ("dense", "sparse")
+}
 
 
 @parametrize_with_checks(
-    [AgglomerativeClustering(), AgglomerativeClustering(linkage="average"), DivisiveClustering(), DivisiveClustering(method="kmeans")],
+    [
+        AgglomerativeClustering(),
+        AgglomerativeClustering(linkage="average"),
+        DivisiveClustering(),
+        DivisiveClustering(method="kmeans"),
+    ],
     expected_failed_checks=lambda estimator: ZERO_WEIGHTS,
 )
 def test_scikit_learns_checks(estimator, check):
@@ -47,12 +54,21 @@ def test_predict_gives_the_first_merge(method, form):
     known, new = (cdist(X, X), cdist(NEW, X)) if form == "distances" else (X, NEW)
     metric = "precomputed" if form == "distances" else "euclidean"
     threshold = np.sort(hac_rs.agglomerate(X, method, weights=weights).heights)[-9:-7].mean()
-    model = AgglomerativeClustering(None, linkage=method, metric=metric, distance_threshold=threshold).fit(known, sample_weight=weights)
+    model = AgglomerativeClustering(
+        None, linkage=method, metric=metric, distance_threshold=threshold
+    ).fit(known, sample_weight=weights)
     nodes = check(model.tree_, method, X, weights=weights, skip=60)
-    tops = [next(node for node in nodes if set(node) == set(np.flatnonzero(model.labels_ == k))) for k in range(model.n_clusters_)]
-    height = Definition(method, np.r_[X, NEW], weights=None if weights is None else np.r_[weights, np.ones(40)])
+    tops = [
+        next(node for node in nodes if set(node) == set(np.flatnonzero(model.labels_ == k)))
+        for k in range(model.n_clusters_)
+    ]
+    height = Definition(
+        method, np.r_[X, NEW], weights=None if weights is None else np.r_[weights, np.ones(40)]
+    )
     heights = np.array([[height(top, {60 + k: 1.0}) for top in tops] for k in range(40)])
-    np.testing.assert_array_equal(model.predict(new), np.where(heights.min(1) < threshold, heights.argmin(1), -1))
+    np.testing.assert_array_equal(
+        model.predict(new), np.where(heights.min(1) < threshold, heights.argmin(1), -1)
+    )
 
 
 def ward(ca, cb, cc, dab, dac, dbc, fa, fb, fc):
@@ -61,20 +77,32 @@ def ward(ca, cb, cc, dab, dac, dbc, fa, fb, fc):
 
 def test_predict_under_a_callable_and_on_sparse_rows():
     expected = AgglomerativeClustering(4).fit(X).predict(NEW)
-    np.testing.assert_array_equal(AgglomerativeClustering(4, linkage=ward, metric="sqeuclidean").fit(X).predict(NEW), expected)
-    np.testing.assert_array_equal(AgglomerativeClustering(4).fit(sparse.csr_array(X)).predict(sparse.csr_array(NEW)), expected)
+    np.testing.assert_array_equal(
+        AgglomerativeClustering(4, linkage=ward, metric="sqeuclidean").fit(X).predict(NEW), expected
+    )
+    np.testing.assert_array_equal(
+        AgglomerativeClustering(4).fit(sparse.csr_array(X)).predict(sparse.csr_array(NEW)), expected
+    )
 
 
 @pytest.mark.parametrize("metric", ["mahalanobis", "seuclidean", "gower", "cosine"])
 def test_a_label_does_not_depend_on_its_batch(metric):
-    model = pickle.loads(pickle.dumps(AgglomerativeClustering(5, linkage="average", metric=metric).fit(X)))
+    model = pickle.loads(
+        pickle.dumps(AgglomerativeClustering(5, linkage="average", metric=metric).fit(X))
+    )
     assert model.predict(NEW).tolist() == [model.predict(point[None])[0] for point in NEW]
 
 
 def test_an_unseen_category_differs_from_all():
     table = pd.DataFrame({"x": [0, 0, 9, 10], "kind": list("aabb")})
-    model = AgglomerativeClustering(None, linkage="average", metric="gower", distance_threshold=0.4).fit(table)
-    assert model.predict(pd.DataFrame({"x": [0, 0, 10], "kind": list("azb")})).tolist() == [0, -1, 1]
+    model = AgglomerativeClustering(
+        None, linkage="average", metric="gower", distance_threshold=0.4
+    ).fit(table)
+    assert model.predict(pd.DataFrame({"x": [0, 0, 10], "kind": list("azb")})).tolist() == [
+        0,
+        -1,
+        1,
+    ]
 
 
 def test_a_grid_search_over_a_pipeline():
@@ -82,7 +110,9 @@ def test_a_grid_search_over_a_pipeline():
     pipeline = make_pipeline(StandardScaler(), AgglomerativeClustering())
     grid = {"agglomerativeclustering__n_clusters": [2, 3, 6]}
     order = rng().permutation(90)
-    search = GridSearchCV(pipeline, grid, scoring="adjusted_rand_score", cv=3).fit(points[order], order // 30)
+    search = GridSearchCV(pipeline, grid, scoring="adjusted_rand_score", cv=3).fit(
+        points[order], order // 30
+    )
     assert search.best_params_ == {"agglomerativeclustering__n_clusters": 3}
 
 
@@ -93,4 +123,7 @@ assert not {"sklearn", "matplotlib", "scipy", "pandas"} & sys.modules.keys()
 sys.modules["sklearn"] = None
 hac_rs.AgglomerativeClustering
 """
-    assert 'pip install "hac-rs[sklearn]"' in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+    assert (
+        'pip install "hac-rs[sklearn]"'
+        in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+    )

@@ -1,7 +1,9 @@
 """Connectivity, lists of pairs, and the graph and model linkages, against dense definitions."""
 
+import hac_rs
 import numpy as np
 import pytest
+from hac_rs.aggregations import CodingLength, GraphDegree, PathIntegral, SameDistribution, Zeta
 from hypothesis import given
 from hypothesis import strategies as st
 from oracle import RECURRENCES, assert_same_tree, check, replay
@@ -13,9 +15,6 @@ from scipy.special import multigammaln
 from sklearn import cluster, datasets, metrics
 from sklearn.feature_extraction.image import grid_to_graph
 
-import hac_rs
-from hac_rs.aggregations import CodingLength, GraphDegree, PathIntegral, SameDistribution, Zeta
-
 
 @pytest.mark.parametrize("method", RECURRENCES)
 @pytest.mark.parametrize("form", ["points", "distances", "random ties"])
@@ -23,14 +22,22 @@ from hac_rs.aggregations import CodingLength, GraphDegree, PathIntegral, SameDis
 def test_connectivity_keeps_the_definition(method, form, X, density):
     graph = rng(len(X)).random((len(X), len(X))) < density
     ties = {"ties": "random", "random_state": 0} if form == "random ties" else {}
-    Z = hac_rs.linkage(pdist(X) if form == "distances" else X, method, "euclidean", connectivity=graph, **ties)
+    Z = hac_rs.linkage(
+        pdist(X) if form == "distances" else X, method, "euclidean", connectivity=graph, **ties
+    )
     check(Z, method, X, adjacent=graph | graph.T, atol=1e-6)
 
 
 @pytest.mark.parametrize("method", ["average", "ward"])
 def test_connectivity_with_weights(method):
     X, graph, weights = blobs(30, 2), grid_to_graph(5, 6), rng().uniform(1, 4, 30)
-    check(hac_rs.linkage(X, method, connectivity=graph, weights=weights), method, X, weights=weights, adjacent=graph.toarray())
+    check(
+        hac_rs.linkage(X, method, connectivity=graph, weights=weights),
+        method,
+        X,
+        weights=weights,
+        adjacent=graph.toarray(),
+    )
 
 
 def test_constrained_ward_is_scikit_learns():
@@ -43,16 +50,27 @@ def test_constrained_ward_is_scikit_learns():
 
 def test_parts_stay_apart_under_a_stop_height():
     graph = sparse.block_diag([np.ones((2, 2))] * 2)
-    assert hac_rs.agglomerate([[0], [5], [5.5], [9]], connectivity=graph, stop_height=99).cut(height=99).tolist() == [0, 0, 1, 1]
+    assert hac_rs.agglomerate([[0], [5], [5.5], [9]], connectivity=graph, stop_height=99).cut(
+        height=99
+    ).tolist() == [0, 0, 1, 1]
 
 
 @pytest.mark.parametrize("method", ["single", "complete", "average"])
 @pytest.mark.parametrize("fill", [None, 4.0])
-@given(n=st.integers(2, 25), density=st.sampled_from([0.1, 0.3, 0.9]), levels=st.sampled_from([4, 1000]))
+@given(
+    n=st.integers(2, 25),
+    density=st.sampled_from([0.1, 0.3, 0.9]),
+    levels=st.sampled_from([4, 1000]),
+)
 def test_lists_of_pairs(method, fill, n, density, levels):
     D = squareform(rng(n).integers(levels, size=n * (n - 1) // 2) * 3 / levels)
     listed = rng(n + 1).random((n, n)) < density
-    Z = hac_rs.linkage(sparse.coo_array((D[listed], listed.nonzero()), shape=(n, n)), method, "precomputed", fill=fill)
+    Z = hac_rs.linkage(
+        sparse.coo_array((D[listed], listed.nonzero()), shape=(n, n)),
+        method,
+        "precomputed",
+        fill=fill,
+    )
     listed |= listed.T
     if fill is not None:
         check(Z, method, np.where(listed, D, fill), "precomputed")
@@ -61,7 +79,11 @@ def test_lists_of_pairs(method, fill, n, density, levels):
 
     def pooled(A, B):
         values = D[np.ix_([*A], [*B])][listed[np.ix_([*A], [*B])]]
-        return {"single": np.min, "complete": np.max, "average": np.mean}[method](values) if values.size else np.inf
+        return (
+            {"single": np.min, "complete": np.max, "average": np.mean}[method](values)
+            if values.size
+            else np.inf
+        )
 
     replay(Z, pooled, n)
     assert np.isinf(Z[:, 2]).sum() == connected_components(listed)[0] - 1
@@ -69,11 +91,20 @@ def test_lists_of_pairs(method, fill, n, density, levels):
 
 @pytest.mark.parametrize(
     ("values", "options", "text"),
-    [([1, 2], {}, "twice"), ([1, 1], {"fill": 0.5}, "at least"), ([-1, -1], {}, "negative"), ([1, 1], {"method": "ward"}, "every distance")],
+    [
+        ([1, 2], {}, "twice"),
+        ([1, 1], {"fill": 0.5}, "at least"),
+        ([-1, -1], {}, "negative"),
+        ([1, 1], {"method": "ward"}, "every distance"),
+    ],
 )
 def test_bad_lists(values, options, text):
     with pytest.raises(ValueError, match=text):
-        hac_rs.linkage(sparse.coo_array((values, ([0, 1], [1, 0])), shape=(3, 3)), metric="precomputed", **options)
+        hac_rs.linkage(
+            sparse.coo_array((values, ([0, 1], [1, 0])), shape=(3, 3)),
+            metric="precomputed",
+            **options,
+        )
 
 
 def neighbour_graph(D, count):
@@ -83,7 +114,11 @@ def neighbour_graph(D, count):
     return W, connected_components(np.arange(len(D)) == nearest[:, :1])[0]
 
 
-@pytest.mark.parametrize("method", [GraphDegree(5), PathIntegral(5), Zeta(5), PathIntegral(7, z=0.6), Zeta(7, z=0.6)], ids=repr)
+@pytest.mark.parametrize(
+    "method",
+    [GraphDegree(5), PathIntegral(5), Zeta(5), PathIntegral(7, z=0.6), Zeta(7, z=0.6)],
+    ids=repr,
+)
 @pytest.mark.parametrize("seed", range(3))
 def test_graph_linkages(method, seed):
     X = blobs(70, 3, seed)
@@ -92,7 +127,9 @@ def test_graph_linkages(method, seed):
     P = W / W.sum(axis=1, keepdims=True)
 
     def descriptor(A, within):
-        M = np.linalg.inv(np.eye(len(within)) - method.z * P[np.ix_(within, within)])[: len(A), : len(A)]
+        M = np.linalg.inv(np.eye(len(within)) - method.z * P[np.ix_(within, within)])[
+            : len(A), : len(A)
+        ]
         return np.log(np.diag(M)).mean() if isinstance(method, Zeta) else M.sum() / len(A) ** 2
 
     def gain(A, B):
@@ -104,7 +141,13 @@ def test_graph_linkages(method, seed):
     Z, first = tree.linkage_matrix, 70 - starts
     assert Z[:, 2].tolist() == list(range(1, 70)) and np.isnan(tree.scores).sum() == first
     nodes = replay(
-        Z, lambda A, B: -gain([*A], [*B]) - gain([*B], [*A]), 70, adjacent=W + W.T, heights=-tree.scores, skip=first, atol=1e-15
+        Z,
+        lambda A, B: -gain([*A], [*B]) - gain([*B], [*A]),
+        70,
+        adjacent=W + W.T,
+        heights=-tree.scores,
+        skip=first,
+        atol=1e-15,
     )
     parts = connected_components(W)[0]
     gaps = [D[np.ix_([*nodes[int(a)]], [*nodes[int(b)]])].min() for a, b in Z[70 - parts :, :2]]
@@ -120,11 +163,20 @@ def test_the_tree_and_the_tiles_find_the_same_neighbours(dim):
 
 def test_graph_degree_on_digits():
     X, digits = datasets.load_digits(return_X_y=True)
-    assert metrics.normalized_mutual_info_score(digits, hac_rs.agglomerate(X, GraphDegree()).cut(10)) > 0.89
+    assert (
+        metrics.normalized_mutual_info_score(digits, hac_rs.agglomerate(X, GraphDegree()).cut(10))
+        > 0.89
+    )
 
 
 def check_costs(tree, cost, skip=0):
-    replay(tree.linkage_matrix, lambda A, B: cost([*A, *B]) - cost([*A]) - cost([*B]), tree.n_leaves, heights=tree.scores, skip=skip)
+    replay(
+        tree.linkage_matrix,
+        lambda A, B: cost([*A, *B]) - cost([*A]) - cost([*B]),
+        tree.n_leaves,
+        heights=tree.scores,
+        skip=skip,
+    )
 
 
 @pytest.mark.parametrize("dim", [2, 9])
@@ -133,7 +185,9 @@ def test_coding_length(dim):
 
     def bits(members):
         m = len(members)
-        return (m + dim) / 2 * np.log2(np.linalg.det(np.eye(dim) + dim / (0.25 * m) * X[members].T @ X[members])) - m * np.log2(m / 40)
+        return (m + dim) / 2 * np.log2(
+            np.linalg.det(np.eye(dim) + dim / (0.25 * m) * X[members].T @ X[members])
+        ) - m * np.log2(m / 40)
 
     check_costs(hac_rs.agglomerate(X, CodingLength(0.5)), bits)
 
@@ -145,7 +199,11 @@ def test_same_distribution(n_start):
     def cost(members):
         m, offset = len(members), X[members].mean(0) - X.mean(0)
         centred = X[members] - X[members].mean(0)
-        scale = np.diag(X.var(0)) + centred.T @ centred + 0.01 * m / (0.01 + m) * np.outer(offset, offset)
+        scale = (
+            np.diag(X.var(0))
+            + centred.T @ centred
+            + 0.01 * m / (0.01 + m) * np.outer(offset, offset)
+        )
         gammas = multigammaln((prior + m) / 2, 3) - multigammaln(prior / 2, 3)
         volumes = prior / 2 * np.log(X.var(0)).sum() - (prior + m) / 2 * np.linalg.slogdet(scale)[1]
         return -(gammas + volumes + 1.5 * np.log(0.01 / (0.01 + m)) - 1.5 * m * np.log(np.pi))
@@ -157,4 +215,6 @@ def test_same_distribution(n_start):
 
 def test_a_full_graph_is_no_constraint():
     X = blobs(200, 3)
-    assert_same_tree(hac_rs.linkage(X, "average", connectivity=np.ones((200, 200))), hac_rs.linkage(X, "average"))
+    assert_same_tree(
+        hac_rs.linkage(X, "average", connectivity=np.ones((200, 200))), hac_rs.linkage(X, "average")
+    )

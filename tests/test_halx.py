@@ -2,6 +2,7 @@ import pickle
 from pathlib import Path
 
 import dask.array as da
+import hac_rs
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -9,8 +10,6 @@ from samples import rng
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 from sklearn.tree import DecisionTreeClassifier
-
-import hac_rs
 
 GROUPS = rng().choice(4, 6000, p=[0.5, 0.3, 0.19, 0.01])
 PLANE = np.array([[0, 0], [12, 0], [0, 12], [12, 12]])[GROUPS] + rng(1).normal(size=(6000, 2))
@@ -41,7 +40,9 @@ def test_any_classifier(model):
 
 def test_mapped_and_lazy_input(model, tmp_path):
     np.save(tmp_path / "X.npy", X.astype(">f8"))
-    np.testing.assert_array_equal(model.predict(np.load(tmp_path / "X.npy", mmap_mode="r")), model.labels_)
+    np.testing.assert_array_equal(
+        model.predict(np.load(tmp_path / "X.npy", mmap_mode="r")), model.labels_
+    )
     lazy = model.predict(da.from_array(X, chunks=(1000, 2)))
     assert isinstance(lazy, da.Array)
     np.testing.assert_array_equal(lazy.compute(scheduler="threads"), model.labels_)
@@ -54,7 +55,9 @@ def test_a_bad_row_is_named(model):
 
 def test_the_plot_shows_each_score(model):
     figure = model.plot()
-    assert [text.get_text() for text in figure.axes[1].texts] == [f"{score:.3f}" for score in model.cv_scores_]
+    assert [text.get_text() for text in figure.axes[1].texts] == [
+        f"{score:.3f}" for score in model.cv_scores_
+    ]
     plt.close(figure)
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 
+import hac_rs
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -10,8 +11,6 @@ from oracle import RECURRENCES, SETS, assert_same_tree
 from samples import blobs, col, rng
 from scipy import sparse
 from scipy.spatial.distance import pdist, squareform
-
-import hac_rs
 
 WHOLE = rng().integers(1, 120, (40, 3))
 
@@ -27,7 +26,10 @@ def unaligned(array):
 
 
 FORMS = [
-    *(lambda x, dtype=dtype: x.astype(dtype) for dtype in ("u1", "i1", "i2", "u8", "f2", "f4", "g", ">f8", ">i4", object)),
+    *(
+        lambda x, dtype=dtype: x.astype(dtype)
+        for dtype in ("u1", "i1", "i2", "u8", "f2", "f4", "g", ">f8", ">i4", object)
+    ),
     np.ndarray.tolist,
     np.asfortranarray,
     np.ma.array,
@@ -36,12 +38,18 @@ FORMS = [
     lambda x: np.repeat(x.astype(float), 2, axis=0)[::2],
     lambda x: x[::-1].astype(float)[::-1],
 ]
-FRAMES = [pd.DataFrame, lambda x: pd.DataFrame(x).astype({0: "Int64", 1: "Float32"}), lambda x: pl.DataFrame(x, orient="row")]
+FRAMES = [
+    pd.DataFrame,
+    lambda x: pd.DataFrame(x).astype({0: "Int64", 1: "Float32"}),
+    lambda x: pl.DataFrame(x, orient="row"),
+]
 
 
 @pytest.mark.parametrize("form", FORMS + FRAMES)
 def test_forms_of_points(form):
-    np.testing.assert_array_equal(hac_rs.linkage(form(WHOLE), "ward"), hac_rs.linkage(WHOLE.astype(float), "ward"))
+    np.testing.assert_array_equal(
+        hac_rs.linkage(form(WHOLE), "ward"), hac_rs.linkage(WHOLE.astype(float), "ward")
+    )
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -49,14 +57,18 @@ def test_forms_of_distances(form):
     y = pdist(WHOLE, "chebyshev")
     expected = hac_rs.linkage(y, "average")
     np.testing.assert_array_equal(hac_rs.linkage(form(y), "average", "cosine"), expected)
-    np.testing.assert_array_equal(hac_rs.linkage(form(squareform(y)), "average", "precomputed"), expected)
+    np.testing.assert_array_equal(
+        hac_rs.linkage(form(squareform(y)), "average", "precomputed"), expected
+    )
 
 
 def test_float32_round_off_is_accepted():
     X = blobs(200, 30).astype(np.float32)
     X /= np.linalg.norm(X, axis=1, keepdims=True)
     heights = hac_rs.agglomerate(1 - X @ X.T, "average", "precomputed").heights
-    np.testing.assert_allclose(heights, hac_rs.agglomerate(X, "average", "cosine").heights, atol=1e-5)
+    np.testing.assert_allclose(
+        heights, hac_rs.agglomerate(X, "average", "cosine").heights, atol=1e-5
+    )
     with pytest.raises(ValueError, match="precomputed"):
         hac_rs.linkage(1 - X @ X.T)
 
@@ -69,13 +81,19 @@ def test_scale_and_offset_lose_nothing(method, n):
     assert_same_tree(hac_rs.linkage(X + 1e15, method), expected)
     for scale in (2.0**-680, 2.0**660):
         assert_same_tree(hac_rs.linkage(X * scale, method) / [1, 1, scale, 1], expected)
-        assert_same_tree(hac_rs.linkage(pdist(X) * scale, method) / [1, 1, scale, 1], expected, rtol=1e-7)
+        assert_same_tree(
+            hac_rs.linkage(pdist(X) * scale, method) / [1, 1, scale, 1], expected, rtol=1e-7
+        )
 
 
-@pytest.mark.parametrize("metric", ["cosine", "correlation", "seuclidean", "mahalanobis", "braycurtis", "canberra"])
+@pytest.mark.parametrize(
+    "metric", ["cosine", "correlation", "seuclidean", "mahalanobis", "braycurtis", "canberra"]
+)
 @pytest.mark.parametrize("scale", [1e-200, 1e200])
 def test_metrics_without_units_ignore_scale(metric, scale):
-    np.testing.assert_allclose(hac_rs.pdist(WHOLE * scale, metric), pdist(WHOLE, metric), rtol=1e-9, atol=1e-15)
+    np.testing.assert_allclose(
+        hac_rs.pdist(WHOLE * scale, metric), pdist(WHOLE, metric), rtol=1e-9, atol=1e-15
+    )
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1e200])
@@ -90,7 +108,11 @@ def test_squares_that_cannot_share_a_scale_raise():
     for data in (col(0, 1, 3, 1e300), [1, 3, 1e300, 2, 1e300, 1e300]):
         with pytest.raises(ValueError, match="orders of magnitude"):
             hac_rs.linkage(data, "ward")
-    assert hac_rs.linkage([1, 3, 1e308, 2, 1e308, 1e308], "average")[:, 2].tolist() == [1, 2.5, 1e308]
+    assert hac_rs.linkage([1, 3, 1e308, 2, 1e308, 1e308], "average")[:, 2].tolist() == [
+        1,
+        2.5,
+        1e308,
+    ]
 
 
 NAMED = pd.DataFrame({"age": [1, np.nan, 3], "size": [4, 5, 7]}, index=["ann", "bo", "cy"])
@@ -105,7 +127,12 @@ X = blobs(6, 2)
         (NAMED.assign(town="x"), {}, TypeError, "'town'.*gower"),
         ([[0, 1], [np.inf, 2], [1, 1]], {}, ValueError, "row 1, column 0 is infinite"),
         ([1, 2, np.nan], {}, ValueError, "row 1, column 2"),
-        ([[0, 1, 2], [1, 1, 3], [2, 3, 0]], {"metric": "precomputed"}, ValueError, "row 1, column 1.*diagonal"),
+        (
+            [[0, 1, 2], [1, 1, 3], [2, 3, 0]],
+            {"metric": "precomputed"},
+            ValueError,
+            "row 1, column 1.*diagonal",
+        ),
         ([[1, 2, 3], [4, 4, 4]], {"metric": "correlation"}, ValueError, "row 1 is constant"),
         ([[0, 0], [1, 1], [0, 0]], {"metric": "braycurtis"}, ValueError, "row 0 to row 2"),
         ([[1, 2], [1, 3], [1, 5]], {"metric": "seuclidean"}, ValueError, "column 0"),
@@ -146,11 +173,16 @@ def test_bad_input_is_explained(data, options, error, text):
 
 @pytest.mark.parametrize("alias", ["UPGMA", "wpgma", "upgmc", "WPGMC", "mcquitty", "ward.D2"])
 def test_method_aliases(alias):
-    name = {"upgma": "average", "upgmc": "centroid", "wpgmc": "median", "ward.d2": "ward"}.get(alias.lower(), "weighted")
+    name = {"upgma": "average", "upgmc": "centroid", "wpgmc": "median", "ward.d2": "ward"}.get(
+        alias.lower(), "weighted"
+    )
     np.testing.assert_array_equal(hac_rs.linkage(X, alias), hac_rs.linkage(X, name))
 
 
-@pytest.mark.parametrize("function", [hac_rs.linkage, hac_rs.ward, hac_rs.plan, hac_rs.diana, hac_rs.pdist, hac_rs.silhouette])
+@pytest.mark.parametrize(
+    "function",
+    [hac_rs.linkage, hac_rs.ward, hac_rs.plan, hac_rs.diana, hac_rs.pdist, hac_rs.silhouette],
+)
 def test_signatures_spell_out_their_options(function):
     parameters = inspect.signature(function).parameters
     assert parameters["memory_limit"].kind is inspect.Parameter.KEYWORD_ONLY

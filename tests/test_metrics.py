@@ -1,3 +1,4 @@
+import hac_rs
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -8,10 +9,19 @@ from scipy import sparse
 from scipy.spatial import distance
 from sklearn.metrics import pairwise
 
-import hac_rs
-
 BOOLEAN = ["dice", "hamming", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule"]
-WEIGHTED = ["braycurtis", "canberra", "chebyshev", "cityblock", "correlation", "cosine", "euclidean", "minkowski", "sqeuclidean", *BOOLEAN]
+WEIGHTED = [
+    "braycurtis",
+    "canberra",
+    "chebyshev",
+    "cityblock",
+    "correlation",
+    "cosine",
+    "euclidean",
+    "minkowski",
+    "sqeuclidean",
+    *BOOLEAN,
+]
 
 
 def sample(metric, n=53, dim=37):
@@ -26,13 +36,17 @@ def condensed(square):
 @pytest.mark.parametrize("metric", sorted(distance._METRIC_ALIAS))
 def test_every_name_has_scipys_values(metric):
     X = sample(distance._METRIC_ALIAS[metric].canonical_name)
-    np.testing.assert_allclose(hac_rs.pdist(X, metric.upper()), distance.pdist(X, metric), rtol=1e-10)
+    np.testing.assert_allclose(
+        hac_rs.pdist(X, metric.upper()), distance.pdist(X, metric), rtol=1e-10
+    )
 
 
 @pytest.mark.parametrize("metric", WEIGHTED)
 def test_column_weights(metric):
     X, w = sample(metric), rng(1).random(37) * (np.arange(37) % 9 > 0)
-    np.testing.assert_allclose(hac_rs.pdist(X, metric, metric_params={"w": w}), distance.pdist(X, metric, w=w), rtol=1e-11)
+    np.testing.assert_allclose(
+        hac_rs.pdist(X, metric, metric_params={"w": w}), distance.pdist(X, metric, w=w), rtol=1e-11
+    )
 
 
 @pytest.mark.parametrize("metric", [name for name in BOOLEAN if name != "dice"])
@@ -48,7 +62,11 @@ def test_boolean_metrics_on_other_numbers(metric):
 )
 def test_parameters(metric, params):
     X = sample(metric)
-    np.testing.assert_allclose(hac_rs.pdist(X, metric, metric_params=params), distance.pdist(X, metric, **params), rtol=1e-11)
+    np.testing.assert_allclose(
+        hac_rs.pdist(X, metric, metric_params=params),
+        distance.pdist(X, metric, **params),
+        rtol=1e-11,
+    )
     Z = hac_rs.linkage_vector(X, "single", metric, *params.values())
     np.testing.assert_array_equal(Z, hac_rs.linkage(X, "single", metric, metric_params=params))
 
@@ -64,25 +82,36 @@ def test_many_dimensions_keep_the_digits_of_near_duplicates(metric):
 
 def test_haversine_near_and_far():
     X = np.r_[rng().uniform(-1.5, 1.5, (60, 2)) * [1, 2], 0.7 + 1e-9 * rng().random((20, 2))]
-    np.testing.assert_allclose(hac_rs.pdist(X, "haversine"), condensed(pairwise.haversine_distances(X)), rtol=1e-10)
+    np.testing.assert_allclose(
+        hac_rs.pdist(X, "haversine"), condensed(pairwise.haversine_distances(X)), rtol=1e-10
+    )
     with pytest.raises(ValueError, match="radians"):
         hac_rs.pdist([[48.8, 2.3], [51.5, -0.1]], "haversine")
 
 
 def test_missing_values():
     X = np.where(rng(1).random((40, 9)) < 0.15, np.nan, blobs(40, 9))
-    np.testing.assert_allclose(hac_rs.pdist(X, "nan_euclidean"), condensed(pairwise.nan_euclidean_distances(X)), rtol=1e-9)
+    np.testing.assert_allclose(
+        hac_rs.pdist(X, "nan_euclidean"), condensed(pairwise.nan_euclidean_distances(X)), rtol=1e-9
+    )
     with pytest.raises(ValueError, match="row 0 to row 1"):
         hac_rs.linkage([[1, np.nan], [np.nan, 1], [1, 1]], "average", "nan_euclidean")
 
 
-MIXED = {"age": [20, 40, None], "town": ["x", "y", "x"], "size": ["s", "l", "m"], "ok": [True, False, True]}
+MIXED = {
+    "age": [20, 40, None],
+    "town": ["x", "y", "x"],
+    "size": ["s", "l", "m"],
+    "ok": [True, False, True],
+}
 
 
 @pytest.mark.parametrize(
     "table",
     [
-        pd.DataFrame(MIXED).astype({"age": "Int64", "size": pd.CategoricalDtype(["s", "m", "l"], ordered=True)}),
+        pd.DataFrame(MIXED).astype(
+            {"age": "Int64", "size": pd.CategoricalDtype(["s", "m", "l"], ordered=True)}
+        ),
         pl.DataFrame(MIXED, schema_overrides={"size": pl.Enum(["s", "m", "l"])}),
     ],
 )
@@ -95,7 +124,8 @@ def test_gower_on_frames(table):
 def test_gower_on_plain_tables():
     rows = [[1, "a", 10], [2, "b", 20], [9, "a", 1000]]
     np.testing.assert_allclose(
-        hac_rs.pdist(rows, "gower", metric_params={"categorical": [0], "ordinal": [2]}), [2.5 / 3, 2 / 3, 2.5 / 3]
+        hac_rs.pdist(rows, "gower", metric_params={"categorical": [0], "ordinal": [2]}),
+        [2.5 / 3, 2 / 3, 2.5 / 3],
     )
 
 
@@ -104,21 +134,32 @@ def test_gower_on_plain_tables():
 def test_sparse_points(metric, form):
     X = rng().normal(size=(150, 90)) * (rng(1).random((150, 90)) < 0.2)
     X[1], X[2] = X[0], X[0] * (1 + 1e-7)
-    np.testing.assert_allclose(hac_rs.pdist(form(X), metric), hac_rs.pdist(X, metric), rtol=1e-9, atol=1e-15)
+    np.testing.assert_allclose(
+        hac_rs.pdist(form(X), metric), hac_rs.pdist(X, metric), rtol=1e-9, atol=1e-15
+    )
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "tiled"])
 @pytest.mark.parametrize("method", ["single", "average", "complete"])
 def test_sparse_trees(algorithm, method):
     X = sparse.random(900, 200, 0.4, format="csr", random_state=0)
-    assert_same_tree(hac_rs.linkage(X, method, "cosine", algorithm=algorithm), hac_rs.linkage(X.toarray(), method, "cosine"))
+    assert_same_tree(
+        hac_rs.linkage(X, method, "cosine", algorithm=algorithm),
+        hac_rs.linkage(X.toarray(), method, "cosine"),
+    )
 
 
 @pytest.mark.parametrize("algorithm", ["auto", "heap", "tiled"])
 @pytest.mark.parametrize("method", ["single", "average"])
 def test_a_callable_metric(algorithm, method):
     X = blobs(70, 3)
-    Z = hac_rs.linkage(X, method, lambda u, v, k: k * np.abs(u - v).sum(), metric_params={"k": 2}, algorithm=algorithm)
+    Z = hac_rs.linkage(
+        X,
+        method,
+        lambda u, v, k: k * np.abs(u - v).sum(),
+        metric_params={"k": 2},
+        algorithm=algorithm,
+    )
     assert_same_tree(Z, hac_rs.linkage(2 * X, method, "l1"))
 
 

@@ -1,13 +1,12 @@
 import io
 
+import hac_rs
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 import seaborn
 from samples import blobs, col
-
-import hac_rs
 
 X = blobs(30, 4)
 
@@ -37,14 +36,21 @@ def test_colours_and_the_line_agree_with_the_cut():
     tree = hac_rs.agglomerate(X)
     ax, labels = tree.plot(n_clusters=3), tree.cut(3)
     brackets = ax.collections[0]
-    for corners, colour in list(zip(brackets.get_segments(), brackets.get_colors(), strict=True))[:-2]:
-        assert tuple(colour) == plt.matplotlib.colors.to_rgba(f"C{labels[tree.leaves[round(corners[0, 0])]]}")
+    for corners, colour in list(zip(brackets.get_segments(), brackets.get_colors(), strict=True))[
+        :-2
+    ]:
+        assert tuple(colour) == plt.matplotlib.colors.to_rgba(
+            f"C{labels[tree.leaves[round(corners[0, 0])]]}"
+        )
     assert tree.heights[-3] < ax.lines[0].get_ydata()[0] < tree.heights[-2]
 
 
 def test_large_trees_collapse():
     ax = hac_rs.agglomerate(blobs(20_000, 2)).plot(max_leaves=12)
-    assert sum(int(tick.get_text().strip("()").replace(",", "")) for tick in ax.get_xticklabels()) == 20_000
+    assert (
+        sum(int(tick.get_text().strip("()").replace(",", "")) for tick in ax.get_xticklabels())
+        == 20_000
+    )
 
 
 @pytest.mark.parametrize(
@@ -61,7 +67,10 @@ def test_large_trees_collapse():
 def test_unusual_trees_stay_inside_the_axes(tree):
     ax = tree.plot()
     render(ax.figure)
-    assert all(corners[:, 1].max() < ax.get_ylim()[1] < np.inf for corners in ax.collections[0].get_segments())
+    assert all(
+        corners[:, 1].max() < ax.get_ylim()[1] < np.inf
+        for corners in ax.collections[0].get_segments()
+    )
 
 
 def test_the_heat_map_follows_both_trees():
@@ -69,14 +78,21 @@ def test_the_heat_map_follows_both_trees():
     groups = pd.Series(["$x_{$"] * 10 + ["y"] * 20, table.index, name="group")
     result = hac_rs.plot.heatmap(table, row_colors=groups[::-1], col_colors=["red"] * 4, center=0)
     render(result.figure)
-    np.testing.assert_array_equal(result.ax.images[0].get_array(), X[result.row_tree.leaves][:, result.col_tree.leaves])
-    assert [text.get_text() for text in result.figure.legends[0].get_texts()] == ["group: $x_{$", "group: y"]
+    np.testing.assert_array_equal(
+        result.ax.images[0].get_array(), X[result.row_tree.leaves][:, result.col_tree.leaves]
+    )
+    assert [text.get_text() for text in result.figure.legends[0].get_texts()] == [
+        "group: $x_{$",
+        "group: y",
+    ]
 
 
 def test_the_animation_has_a_frame_for_each_merge(tmp_path):
     from PIL import Image
 
-    hac_rs.plot.animate(X[:6], hac_rs.agglomerate(X[:6])).save(tmp_path / "merges.gif", writer="pillow", dpi=30)
+    hac_rs.plot.animate(X[:6], hac_rs.agglomerate(X[:6])).save(
+        tmp_path / "merges.gif", writer="pillow", dpi=30
+    )
     assert Image.open(tmp_path / "merges.gif").n_frames == 6
 
 

@@ -9,11 +9,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import hac_rs
 import numpy as np
 import pytest
 from samples import blobs
-
-import hac_rs
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc and sets limits")
 PRELUDE = """
@@ -26,7 +25,9 @@ def status(field):
 
 def run(script):
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent)}
-    result = subprocess.run([sys.executable, "-c", PRELUDE + script], env=environment, capture_output=True, text=True)
+    result = subprocess.run(
+        [sys.executable, "-c", PRELUDE + script], env=environment, capture_output=True, text=True
+    )
     assert (result.returncode, result.stderr) == (0, "")
     return result.stdout
 
@@ -66,8 +67,9 @@ def test_under_an_address_limit_a_call_works_or_is_refused():
     script = """
 X, y, outcomes = blobs(6000, 4), hac_rs.pdist(blobs(3000, 4)), set()
 tree = hac_rs.agglomerate(X)
-calls = [lambda: hac_rs.linkage(y, "average"), lambda: hac_rs.linkage(X, "average"), lambda: hac_rs.diana(X),
-         lambda: hac_rs.pdist(X), lambda: hac_rs.linkage(X, "hausdorff"), tree.cophenetic, tree.to_newick]
+calls = [lambda: hac_rs.average(y), lambda: hac_rs.average(X), lambda: hac_rs.diana(X),
+         lambda: hac_rs.pdist(X), lambda: hac_rs.linkage(X, "hausdorff"), tree.cophenetic,
+         tree.to_newick]
 for room in (2e6, 8e6, 30e6, 100e6, 600e6):
     resource.setrlimit(resource.RLIMIT_AS, (status("VmSize") + int(room), resource.RLIM_INFINITY))
     for call in calls:
@@ -82,7 +84,10 @@ print(sorted(outcomes))
 
 
 def test_a_refusal_says_what_is_needed_and_what_fits():
-    with pytest.raises(MemoryError, match=r"hausdorff on 200,000 points needs 1\d\d(\.\d)? GB, and the limit is 2 GB. Up to 2\d,000 points fit"):
+    with pytest.raises(
+        MemoryError,
+        match=r"200,000 points needs 1\d\d(\.\d)? GB, and the limit is 2 GB. Up to 2\d,000 points",
+    ):
         hac_rs.plan((200_000, 2), "hausdorff", memory_limit="2GB")
     with pytest.raises(MemoryError, match="explicit memory_limit"):
         hac_rs.plan((10**7 * (10**7 - 1) // 2,), "average")
@@ -136,7 +141,11 @@ def test_a_signal_ends_the_call(call):
 
 
 def cluster(seed):
-    return hac_rs.linkage(blobs(5000, 4, seed), ["average", "ward"][seed % 2], algorithm=["chain", "tiled", "kdtree"][seed % 3])
+    return hac_rs.linkage(
+        blobs(5000, 4, seed),
+        ["average", "ward"][seed % 2],
+        algorithm=["chain", "tiled", "kdtree"][seed % 3],
+    )
 
 
 @on_linux

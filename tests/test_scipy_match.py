@@ -1,5 +1,6 @@
 """The promise that Z is SciPy's, bit for bit."""
 
+import hac_rs
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,8 +9,6 @@ from samples import blobs, points, rng
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 from sklearn import datasets
-
-import hac_rs
 
 INPUTS = {
     "iris": lambda: datasets.load_iris().data,
@@ -32,7 +31,9 @@ def test_points_and_their_distances(name, method):
 @pytest.mark.parametrize("method", SCIPY_EXACT)
 @given(X=points(most=60))
 def test_small_inputs_with_ties(method, X):
-    np.testing.assert_array_equal(hac_rs.linkage(X, method, "euclidean"), hierarchy.linkage(pdist(X), method))
+    np.testing.assert_array_equal(
+        hac_rs.linkage(X, method, "euclidean"), hierarchy.linkage(pdist(X), method)
+    )
 
 
 @pytest.mark.parametrize("method", SCIPY_EXACT)

@@ -1,13 +1,12 @@
 import itertools
 from collections import Counter
 
+import hac_rs
 import numpy as np
 import pytest
 from hypothesis import given
 from oracle import RECURRENCES, SETS, Definition, check, joined, multidendrogram
 from samples import blobs, col, points, rng
-
-import hac_rs
 
 MULTIWAY = [method for method in RECURRENCES + SETS if method != "medoid"]
 
@@ -24,14 +23,18 @@ def nodes(tree, names=None):
 def test_random_ties_give_valid_trees(method, X):
     Z = hac_rs.linkage(X, method, "euclidean", ties="random", random_state=3)
     check(Z, method, X)
-    np.testing.assert_array_equal(Z, hac_rs.linkage(X, method, "euclidean", ties="random", random_state=3))
+    np.testing.assert_array_equal(
+        Z, hac_rs.linkage(X, method, "euclidean", ties="random", random_state=3)
+    )
 
 
 def chances(definition, live, merges=(), chance=1.0):
     """Each sequence of merges, with its probability when ties are drawn uniformly."""
     if len(live) == 1:
         return {merges: chance}
-    heights = {pair: definition(live[pair[0]], live[pair[1]]) for pair in itertools.combinations(live, 2)}
+    heights = {
+        pair: definition(live[pair[0]], live[pair[1]]) for pair in itertools.combinations(live, 2)
+    }
     tied = [pair for pair, height in heights.items() if height <= min(heights.values()) + 1e-9]
     result = {}
     for a, b in tied:
@@ -48,13 +51,19 @@ def test_random_ties_reach_every_tree_as_often_as_they_should(method):
     trees = (hac_rs.linkage(X, method, ties="random", random_state=seed) for seed in range(draws))
     seen = Counter(tuple(map(tuple, Z[:, :2].astype(int).tolist())) for Z in trees)
     assert seen.keys() == expected.keys()
-    assert all(abs(seen[tree] - draws * chance) < 4.5 * (draws * chance) ** 0.5 for tree, chance in expected.items())
+    assert all(
+        abs(seen[tree] - draws * chance) < 4.5 * (draws * chance) ** 0.5
+        for tree, chance in expected.items()
+    )
 
 
 @pytest.mark.parametrize("method", MULTIWAY)
 @given(X=points(most=14))
 def test_multiway_nodes_follow_the_definition(method, X):
-    ours, expected = nodes(hac_rs.agglomerate(X, method, "euclidean", ties="merge")), multidendrogram(Definition(method, X))
+    ours, expected = (
+        nodes(hac_rs.agglomerate(X, method, "euclidean", ties="merge")),
+        multidendrogram(Definition(method, X)),
+    )
     assert ours.keys() == expected.keys()
     np.testing.assert_allclose(list(ours.values()), [expected[node] for node in ours], atol=1e-7)
 
@@ -62,7 +71,10 @@ def test_multiway_nodes_follow_the_definition(method, X):
 @pytest.mark.parametrize("method", ["average", "ward", "minimax"])
 def test_digits_round_the_heights_first(method):
     X = blobs(40, 2)
-    ours, expected = nodes(hac_rs.agglomerate(X, method, ties="merge", digits=0)), multidendrogram(Definition(method, X), 0)
+    ours, expected = (
+        nodes(hac_rs.agglomerate(X, method, ties="merge", digits=0)),
+        multidendrogram(Definition(method, X), 0),
+    )
     assert ours == expected
 
 
@@ -81,7 +93,10 @@ def test_a_multidendrogram_has_the_same_bits_in_any_order(method, digits):
     expected = nodes(hac_rs.agglomerate(X, method, ties="merge", digits=digits))
     for seed in range(4):
         order = rng(seed).permutation(150)
-        assert nodes(hac_rs.agglomerate(X[order], method, ties="merge", digits=digits), order.tolist()) == expected
+        assert (
+            nodes(hac_rs.agglomerate(X[order], method, ties="merge", digits=digits), order.tolist())
+            == expected
+        )
 
 
 def test_a_stop_inside_a_node():

@@ -3,6 +3,7 @@ import itertools
 import pickle
 from pathlib import Path
 
+import hac_rs
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,8 +13,6 @@ from samples import blobs, col, points, rng
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 from sklearn import metrics
-
-import hac_rs
 
 X = blobs(300, 3)
 
@@ -44,13 +43,34 @@ def test_cuts_by_count_and_size():
     assert sizes[0] > 0 and sizes[1:].min() >= 8 and sizes[1:].max() <= 20
 
 
-@pytest.mark.parametrize("cut", [{}, {"n_clusters": 2, "height": 1}, {"n_clusters": 0}, {"n_clusters": 5}, {"n_clusters": 1}, {"height": 6}])
+@pytest.mark.parametrize(
+    "cut",
+    [
+        {},
+        {"n_clusters": 2, "height": 1},
+        {"n_clusters": 0},
+        {"n_clusters": 5},
+        {"n_clusters": 1},
+        {"height": 6},
+    ],
+)
 def test_cuts_that_do_not_exist(cut):
     with pytest.raises(ValueError):
         hac_rs.agglomerate(col(0, 1, 10, 12), "average", stop_height=5).cut(**cut)
 
 
-@pytest.mark.parametrize("Z", [[[0, 2, 1, 2]], [[0, 0, 1, 2]], [[0, 1, -1, 2]], [[0, 1, 1, 3]], [[0, 0.5, 1, 2]], [[np.nan, 1, 1, 2]], [1, 2]])
+@pytest.mark.parametrize(
+    "Z",
+    [
+        [[0, 2, 1, 2]],
+        [[0, 0, 1, 2]],
+        [[0, 1, -1, 2]],
+        [[0, 1, 1, 3]],
+        [[0, 0.5, 1, 2]],
+        [[np.nan, 1, 1, 2]],
+        [1, 2],
+    ],
+)
 def test_invalid_linkage_matrices(Z):
     with pytest.raises(ValueError, match="Z"):
         hac_rs.Tree.from_linkage(Z)
@@ -67,17 +87,27 @@ def test_a_tree_is_immutable():
 
 def test_summarize():
     tree, labels = hac_rs.agglomerate(X, "complete", "cityblock"), rng().integers(-1, 40, 300)
-    summary, heights, D = tree.summarize(labels, X), squareform(tree.cophenetic()), squareform(pdist(X, "cityblock"))
+    summary, heights, D = (
+        tree.summarize(labels, X),
+        squareform(tree.cophenetic()),
+        squareform(pdist(X, "cityblock")),
+    )
     for row, members in enumerate(np.flatnonzero(labels == label) for label in range(40)):
         assert summary["size"][row] == len(members)
         assert summary["height"][row] == heights[np.ix_(members, members)].max()
-        assert D[summary["representative"][row], members].sum() == pytest.approx(D[np.ix_(members, members)].sum(1).min())
+        assert D[summary["representative"][row], members].sum() == pytest.approx(
+            D[np.ix_(members, members)].sum(1).min()
+        )
 
 
 @pytest.mark.parametrize("data", [X, pdist(X)], ids=["points", "distances"])
 def test_silhouettes_are_scikit_learns(data):
     tree = hac_rs.agglomerate(data, "average")
-    np.testing.assert_allclose(hac_rs.silhouette(data, tree.cut(60)), metrics.silhouette_samples(X, tree.cut(60)), atol=1e-9)
+    np.testing.assert_allclose(
+        hac_rs.silhouette(data, tree.cut(60)),
+        metrics.silhouette_samples(X, tree.cut(60)),
+        atol=1e-9,
+    )
     suggestion = tree.suggest_clusters(data, "silhouette", 20)
     expected = {k: metrics.silhouette_score(X, tree.cut(k)) for k in range(2, 21)}
     assert suggestion.scores == pytest.approx(expected)
@@ -86,12 +116,16 @@ def test_silhouettes_are_scikit_learns(data):
 
 def test_gaps():
     assert hac_rs.agglomerate(col(0, 1, 4, 14), "single").suggest_clusters().scores == {2: 7, 3: 2}
-    assert hac_rs.agglomerate(col(0, 1, 4, 14, 99), "single", stop_clusters=2).suggest_clusters().scores == {3: 7, 4: 2}
+    assert hac_rs.agglomerate(
+        col(0, 1, 4, 14, 99), "single", stop_clusters=2
+    ).suggest_clusters().scores == {3: 7, 4: 2}
 
 
 def test_a_tree_remembers_what_its_metric_estimated():
     tree = hac_rs.agglomerate(X, "average", "mahalanobis")
-    expected = hierarchy.cophenet(tree.linkage_matrix, pdist(X**2, "mahalanobis", VI=np.linalg.inv(np.cov(X.T))))[0]
+    expected = hierarchy.cophenet(
+        tree.linkage_matrix, pdist(X**2, "mahalanobis", VI=np.linalg.inv(np.cov(X.T)))
+    )[0]
     assert pickle.loads(pickle.dumps(tree)).cophenetic_correlation(X**2) == pytest.approx(expected)
 
 
@@ -106,24 +140,35 @@ def test_the_leaf_order_is_the_true_optimum(method, X):
     orders = [[[leaf]] for leaf in range(len(X))]
     for a, b in tree.linkage_matrix[:, :2].astype(int):
         pairs = list(itertools.product(orders[a], orders[b]))
-        orders.append([left + right for left, right in pairs] + [right + left for left, right in pairs])
+        orders.append(
+            [left + right for left, right in pairs] + [right + left for left, right in pairs]
+        )
     ordered = tree.optimal_leaf_order(X)
-    assert path_length(D, ordered.leaves) == pytest.approx(min(path_length(D, order) for order in orders[-1]))
+    assert path_length(D, ordered.leaves) == pytest.approx(
+        min(path_length(D, order) for order in orders[-1])
+    )
     np.testing.assert_array_equal(ordered.cophenetic(), tree.cophenetic())
     np.testing.assert_array_equal(hac_rs.linkage(X, method, "euclidean", True), ordered)
 
 
 def test_a_large_leaf_order_sorts_points_on_a_line():
     line = rng().random((1500, 1))
-    assert (np.abs(np.diff(line[hac_rs.agglomerate(line).optimal_leaf_order(line).leaves, 0])).sum()) == pytest.approx(np.ptp(line))
+    assert (
+        np.abs(np.diff(line[hac_rs.agglomerate(line).optimal_leaf_order(line).leaves, 0])).sum()
+    ) == pytest.approx(np.ptp(line))
 
 
 def test_biopython_reads_the_newick():
     names = ["a b", "it's", "c,d", "(e)[f]:g;", 'say "h"']
-    tree = hac_rs.agglomerate(pd.DataFrame({"x": [0, 1, 2, 7, 20]}, index=names), "single", ties="merge")
+    tree = hac_rs.agglomerate(
+        pd.DataFrame({"x": [0, 1, 2, 7, 20]}, index=names), "single", ties="merge"
+    )
     parsed = Phylo.read(io.StringIO(tree.to_newick()), "newick")
     assert [leaf.name for leaf in parsed.get_terminals()] == [names[leaf] for leaf in tree.leaves]
-    assert parsed.distance("a b", "(e)[f]:g;") == 10 and len(parsed.common_ancestor("a b", "it's")) == 3
+    assert (
+        parsed.distance("a b", "(e)[f]:g;") == 10
+        and len(parsed.common_ancestor("a b", "it's")) == 3
+    )
 
 
 def test_a_very_deep_tree():
@@ -136,15 +181,25 @@ def test_a_very_deep_tree():
 
 def test_one_point():
     tree = hac_rs.agglomerate([[1, 2]])
-    assert (tree.cut(1).tolist(), tree.leaves.tolist(), tree.groups, tree.to_newick()) == ([0], [0], [], "'0';")
+    assert (tree.cut(1).tolist(), tree.leaves.tolist(), tree.groups, tree.to_newick()) == (
+        [0],
+        [0],
+        [],
+        "'0';",
+    )
     assert tree.optimal_leaf_order([[1, 2]]).n_leaves == 1 and tree.cophenetic().size == 0
 
 
 def test_format_1_still_opens():
-    mixed, stopped, divided = pickle.loads((Path(__file__).parent / "data" / "trees_v1.pickle").read_bytes())
+    mixed, stopped, divided = pickle.loads(
+        (Path(__file__).parent / "data" / "trees_v1.pickle").read_bytes()
+    )
     assert mixed.labels == ["ann", "bo", "cy", "di"] and mixed.prototypes.tolist() == [1, 1, 2]
     assert [len(children) for children, _, _ in mixed.groups] == [3, 2]
-    assert mixed.cophenetic_correlation(pd.DataFrame({"age": [0, 2, 4, 16], "town": list("xxxy")})) > 0.9
+    assert (
+        mixed.cophenetic_correlation(pd.DataFrame({"age": [0, 2, 4, 16], "town": list("xxxy")}))
+        > 0.9
+    )
     assert stopped.cut(height=5).tolist() == divided.cut(2).tolist() == [0, 0, 1, 1]
     for tree, cut in ((stopped, {"height": 6}), (divided, {"n_clusters": 3})):
         with pytest.raises(ValueError, match="stopped"):

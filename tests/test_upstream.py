@@ -8,9 +8,22 @@ from pathlib import Path
 import pytest
 
 
-@pytest.mark.parametrize("module", ["scipy.cluster.tests.test_hierarchy", "sklearn.cluster.tests.test_hierarchical"])
+@pytest.mark.parametrize(
+    "module", ["scipy.cluster.tests.test_hierarchy", "sklearn.cluster.tests.test_hierarchical"]
+)
 def test_their_suite(module, tmp_path):
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "swap_in", "-p", "no:cacheprovider", "--pyargs", module]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "swap_in",
+        "-p",
+        "no:cacheprovider",
+        "--pyargs",
+        module,
+    ]
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent), "MPLBACKEND": "agg"}
     result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout

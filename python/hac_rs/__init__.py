@@ -8,7 +8,18 @@ from ._agglomerate import Plan, agglomerate, clink, plan, slink
 from ._analysis import Suggestion, silhouette
 from ._core import __version__
 from ._divisive import bisecting_kmeans, diana
-from ._linkage import average, centroid, complete, linkage, linkage_vector, median, pdist, single, ward, weighted
+from ._linkage import (
+    average,
+    centroid,
+    complete,
+    linkage,
+    linkage_vector,
+    median,
+    pdist,
+    single,
+    ward,
+    weighted,
+)
 from ._tree import Tree
 
 if TYPE_CHECKING:
@@ -47,7 +58,11 @@ Tree.__module__ = __name__
 
 # These need an extra, so they load on first use.
 _MODULES = ("estimators", "halx", "plot")
-_CLASSES = {"AgglomerativeClustering": "estimators", "DivisiveClustering": "estimators", "HALx": "halx"}
+_CLASSES = {
+    "AgglomerativeClustering": "estimators",
+    "DivisiveClustering": "estimators",
+    "HALx": "halx",
+}
 
 
 def __getattr__(name: str) -> Any:

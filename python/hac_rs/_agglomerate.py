@@ -112,7 +112,10 @@ class Plan:
 
 @spelled_out
 def plan(
-    data_or_shape: Any, method: MethodLike = "ward", metric: MetricLike = None, **options: Unpack[Options]
+    data_or_shape: Any,
+    method: MethodLike = "ward",
+    metric: MetricLike = None,
+    **options: Unpack[Options],
 ) -> Plan:
     """Say what :func:`agglomerate` would do, without doing it.
 

@@ -39,16 +39,22 @@ def measuring(
     if metric is None and remembered is not None:
         shape = np.shape(source)
         if remembered.name == "precomputed" and len(shape) == 2 and shape[0] != shape[1]:
-            raise ValueError("the tree was built from distances. Pass those, or the points with metric=.")
+            raise ValueError(
+                "the tree was built from distances. Pass those, or the points with metric=."
+            )
         metric = remembered
     with Reporting(options) as resources:
         data = _inputs.read(source, metric, options.get("metric_params"), resources)
         if data.n != tree.n_leaves:
-            raise ValueError(f"the data has {data.n} points, but the tree has {tree.n_leaves} leaves.")
+            raise ValueError(
+                f"the data has {data.n} points, but the tree has {tree.n_leaves} leaves."
+            )
         yield data, resources
 
 
-def optimally_ordered(matrix: NDArray[np.float64], data: Data, resources: Resources) -> NDArray[np.float64]:
+def optimally_ordered(
+    matrix: NDArray[np.float64], data: Data, resources: Resources
+) -> NDArray[np.float64]:
     """Flip the children in ``matrix`` itself."""
     flips = _core.optimal_flips(matrix, data, resources)
     matrix[flips, :2] = matrix[flips, 1::-1]
@@ -97,7 +103,9 @@ def summarize(
     if source is not None:
         with measuring(tree, source, metric, options) as (data, resources):
             masses = np.full(data.n, 0.5 ** data.n.bit_length())
-            columns["representative"] = _core.within(data, codes, count, masses, resources)[1].astype(np.int64)
+            columns["representative"] = _core.within(data, codes, count, masses, resources)[
+                1
+            ].astype(np.int64)
     elif metric is not None or options:
         raise ValueError("a metric or an option has a meaning only together with data.")
     return {name: column[is_cluster] for name, column in columns.items()}
@@ -106,21 +114,34 @@ def summarize(
 def _undone_merges(tree: "Tree", labels: NDArray[np.int64], counts: range) -> NDArray[np.uint32]:
     """The pairs of labels that merge on the way from the most clusters to the fewest."""
     n, matrix = tree.n_leaves, tree._state.matrix
-    first_leaves = tree.leaves[_core.starts(matrix)[matrix[n - counts[-1] : n - counts[0], :2].astype(int)]]
-    return labels[first_leaves].astype(np.uint32)
+    first_leaves = tree.leaves[
+        _core.starts(matrix)[matrix[n - counts[-1] : n - counts[0], :2].astype(int)]
+    ]
+    return np.asarray(labels[first_leaves], np.uint32)
 
 
 def suggest(
-    tree: "Tree", source: Any, by: str, max_clusters: int, metric: MetricLike, options: Mapping[str, Any]
+    tree: "Tree",
+    source: Any,
+    by: str,
+    max_clusters: int,
+    metric: MetricLike,
+    options: Mapping[str, Any],
 ) -> Suggestion:
     n, is_gap = tree.n_leaves, one_of("by", by, ("gap", "silhouette")) == "gap"
     check_names("suggest_clusters", options, MetricOptions)
     # A gap needs the heights on both sides of the cut, and a stopped tree lacks one at its end.
     fewest = max(2, tree._roots + (is_gap and tree._roots > 1))
-    most = min(whole_number("max_clusters", max_clusters, 2), n - 1, (tree._state.most_clusters or n + 1) - is_gap)
+    most = min(
+        whole_number("max_clusters", max_clusters, 2),
+        n - 1,
+        (tree._state.most_clusters or n + 1) - is_gap,
+    )
     counts = range(fewest, most + 1)
     if not counts:
-        raise ValueError(f"no cut of this tree has from {fewest} to {most} clusters, so none can be suggested.")
+        raise ValueError(
+            f"no cut of this tree has from {fewest} to {most} clusters, so none can be suggested."
+        )
     if is_gap:
         scores = np.diff(tree.heights[n - most - 1 : n - fewest + 1]).tolist()
     elif source is None:

@@ -16,7 +16,7 @@ GOWER_HINT = 'Drop or encode it, or use metric="gower" for mixed columns.'
 _STEP = 1 << 21
 
 
-def place(index: Sequence[int], labels: Labels = None, columns: Labels = None) -> str:
+def place(index: Sequence[Any], labels: Labels = None, columns: Labels = None) -> str:
     if len(index) != 2:
         return f"entry {', '.join(map(str, index))}"
     row, column = map(int, index)
@@ -30,7 +30,7 @@ def as_numbers(data: Any, name: str = "the input") -> NDArray[Any]:
     """An array of real numbers in any layout, copied only if ``data`` is not one."""
     if isinstance(data, np.ndarray) and type(data) is not np.ndarray and np.ma.is_masked(data):
         index = np.unravel_index(np.argmax(np.ma.getmaskarray(data)), data.shape)
-        raise ValueError(f"{place(index)} of {name} is masked. Drop or impute it.")  # type: ignore[arg-type]
+        raise ValueError(f"{place(index)} of {name} is masked. Drop or impute it.")
     try:
         array = np.asarray(data)
     except ValueError as error:
@@ -44,7 +44,9 @@ def as_numbers(data: Any, name: str = "the input") -> NDArray[Any]:
         raise TypeError(f"{name} holds {what}, not numbers. {GOWER_HINT}")
     for index, value in np.ndenumerate(array):
         if isinstance(value, str | bytes | complex | np.complexfloating):
-            raise TypeError(f"{place(index)} of {name} is {value!r}, not a real number. {GOWER_HINT}")
+            raise TypeError(
+                f"{place(index)} of {name} is {value!r}, not a real number. {GOWER_HINT}"
+            )
     try:
         return array.astype(np.float64)
     except (TypeError, ValueError) as error:
@@ -52,7 +54,7 @@ def as_numbers(data: Any, name: str = "the input") -> NDArray[Any]:
 
 
 def as_floats(data: Any, name: str) -> NDArray[np.float64]:
-    return np.require(as_numbers(data, name), np.float64, "CAE")
+    return np.require(as_numbers(data, name), np.float64, ["C", "A"])
 
 
 def is_native(array: NDArray[Any]) -> bool:

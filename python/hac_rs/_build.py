@@ -22,7 +22,9 @@ class Job(NamedTuple):
     resources: Resources
 
 
-def job_for(data: Data, method: MethodLike | Method, options: Mapping[str, Any], resources: Resources) -> Job:
+def job_for(
+    data: Data, method: MethodLike | Method, options: Mapping[str, Any], resources: Resources
+) -> Job:
     is_seeded = isinstance(method, Method) and method.name == "bisecting_kmeans"
     chosen = settings(options, data.n, is_seeded=is_seeded) if options else NO_SETTINGS
     if not isinstance(method, Method):
@@ -41,7 +43,9 @@ class Built(NamedTuple):
 
     def tree(self) -> Tree:
         data, method, chosen, _ = self.job
-        state = State(self.matrix, data.labels, method.name or "custom", data.metric, ranges=self.ranges)
+        state = State(
+            self.matrix, data.labels, method.name or "custom", data.metric, ranges=self.ranges
+        )
         if method.name in _methods.WITH_PROTOTYPES:
             notes = np.full(len(self.matrix), np.nan) if self.notes is None else self.notes
             state = state._replace(prototypes=np.nan_to_num(notes, nan=-1).astype(np.int64))
@@ -49,7 +53,11 @@ class Built(NamedTuple):
             state = state._replace(scores=self.notes)
         if self.unsplit is not None:
             clusters, height = self.unsplit
-            return Tree(state._replace(most_clusters=clusters, lowest_cut=max(height, chosen.stop_height or 0)))
+            return Tree(
+                state._replace(
+                    most_clusters=clusters, lowest_cut=max(height, chosen.stop_height or 0)
+                )
+            )
         heights = self.matrix[:, 2]
         if len(heights) and np.isinf(heights[-1]):
             made = heights[np.isfinite(heights)]

@@ -41,9 +41,15 @@ class Scheduled:
 
     def __init__(self, data: Data) -> None:
         self._points = data.values
-        self._meeting = _Meeting(Data("points", 0, data.dim, np.empty(0), kernel=data.kernel, is_binary=data.is_binary))
+        self._meeting = _Meeting(
+            Data("points", 0, data.dim, np.empty(0), kernel=data.kernel, is_binary=data.is_binary)
+        )
 
-    def __call__(self, blocks: list[tuple[bytes | NDArray[np.uint32], bytes]], meetings: list[tuple[int, int]]) -> list[bytes]:
+    def __call__(
+        self,
+        blocks: list[tuple[bytes | NDArray[np.uint32], bytes]],
+        meetings: list[tuple[int, int]],
+    ) -> list[bytes]:
         dask, run = require("dask", "dask"), uuid.uuid4().hex
 
         def key(kind: str, *numbers: int) -> tuple[Any, ...]:
@@ -54,10 +60,17 @@ class Scheduled:
         for k, (block, lists) in enumerate(blocks):
             graph[key("block", k)] = block if isinstance(block, bytes) else self._points[block]
             graph[key("empty", k)] = lists
-        latest, with_lists = [key("empty", k) for k in range(len(blocks))], {first for first, _ in meetings}
+        latest, with_lists = (
+            [key("empty", k) for k in range(len(blocks))],
+            {first for first, _ in meetings},
+        )
         for step, meeting in enumerate(meetings):
             pair = list(dict.fromkeys(meeting))
-            graph[key("tiles", step)] = (self._meeting, [key("block", k) for k in pair], [latest[k] for k in pair])
+            graph[key("tiles", step)] = (
+                self._meeting,
+                [key("block", k) for k in pair],
+                [latest[k] for k in pair],
+            )
             for place, k in enumerate(pair):
                 if k in with_lists:
                     latest[k] = key("lists", step, place)

@@ -24,7 +24,9 @@ def diana(data: Any, metric: MetricLike = None, **options: Unpack[TreeOptions]) 
 
 
 @spelled_out
-def bisecting_kmeans(X: Any, *, random_state: RandomState = 0, **options: Unpack[StopOptions]) -> Tree:
+def bisecting_kmeans(
+    X: Any, *, random_state: RandomState = 0, **options: Unpack[StopOptions]
+) -> Tree:
     """Keep splitting the cluster with the largest sum of squares by 2-means.
 
     A cluster's height is the root of twice that sum. The options are those of :func:`agglomerate`.

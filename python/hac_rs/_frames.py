@@ -64,7 +64,9 @@ def _from_pandas(name: Any, series: Any) -> Column:
 def _from_polars(name: Any, series: Any) -> Column:
     dtype = series.dtype
     if dtype.is_numeric() or str(dtype) == "Boolean":
-        return Column(name, "number" if dtype.is_numeric() else "boolean", series.cast(float).to_numpy())
+        return Column(
+            name, "number" if dtype.is_numeric() else "boolean", series.cast(float).to_numpy()
+        )
     values = series.to_numpy()
     if values.dtype.kind in "mM":
         return Column(name, "time", _seconds(values))

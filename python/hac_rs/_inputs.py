@@ -53,14 +53,19 @@ def outline(shape: tuple[int, ...], metric: Metric) -> Data:
         return Data("condensed", points_in(shape[0]), 0, NOTHING)
     if len(shape) != 2:
         raise ValueError(
-            f"the input has shape {shape}. Pass one point per row in 2-D, or condensed distances in 1-D."
+            f"the input has shape {shape}. Pass one point per row in 2-D, or condensed "
+            "distances in 1-D."
         )
     n, dim = shape
     if n < 1 or dim < 1:
-        raise ValueError(f"the input is empty: its shape is {shape}. Pass at least one row and column.")
+        raise ValueError(
+            f"the input is empty: its shape is {shape}. Pass at least one row and column."
+        )
     if metric.name == "precomputed":
         if n != dim:
-            raise ValueError(f'metric="precomputed" needs a square matrix, but the shape is {shape}.')
+            raise ValueError(
+                f'metric="precomputed" needs a square matrix, but the shape is {shape}.'
+            )
         return Data("square", n, 0, NOTHING)
     kernel = Kernel("", function=max) if callable(metric.name) else _metrics.kernel(metric, dim)
     return Data("points", n, dim, NOTHING, metric, kernel)
@@ -79,7 +84,10 @@ def _refuse_ambiguous(values: NDArray[Any], resources: Resources) -> None:
 
 def require_finite(points: NDArray[Any], labels: Labels = None, columns: Labels = None) -> None:
     n, dim = points.shape
-    _core.check(Data("points", n, dim, points, kernel=Kernel("chebyshev"), labels=labels, columns=columns), Resources())
+    _core.check(
+        Data("points", n, dim, points, kernel=Kernel("chebyshev"), labels=labels, columns=columns),
+        Resources(),
+    )
 
 
 def _fit(data: Data, resources: Resources) -> Data:
@@ -87,7 +95,9 @@ def _fit(data: Data, resources: Resources) -> Data:
     metric, points = data.metric, data.values
     require_finite(points, data.labels, data.columns)
     copied = data.copied_bytes + 8 * points.size
-    _core.reserve(copied + 8 * points.size, f"preparing the metric for {data.n} rows", resources.memory_limit)
+    _core.reserve(
+        copied + 8 * points.size, f"preparing the metric for {data.n} rows", resources.memory_limit
+    )
     if callable(metric.name):
         rows = points.astype(np.float64)
         rows.flags.writeable = False
@@ -108,18 +118,28 @@ def _read_mixed(table: Any, metric: Metric) -> tuple[NDArray[Any], Metric]:
     columns = _frames.columns(table)
     fitted = metric.fitted or _gower.fit(columns, metric.params)
     if len(columns) != len(fitted["ranges"]):
-        raise ValueError(f"the data has {len(columns)} columns, not {len(fitted['ranges'])} as before.")
+        raise ValueError(
+            f"the data has {len(columns)} columns, not {len(fitted['ranges'])} as before."
+        )
     return _gower.encode(columns, fitted, len(table)), metric._replace(fitted=fitted)
 
 
 def _read_sparse(matrix: Any, metric: Metric, may_be_distances: bool, resources: Resources) -> Data:
     if matrix.ndim != 2:
-        raise ValueError("a sparse input must have two dimensions. Pass condensed distances densely.")
+        raise ValueError(
+            "a sparse input must have two dimensions. Pass condensed distances densely."
+        )
     data = outline(matrix.shape, metric)
     if data.layout == "square":
         values, entries = _sparse.listed_pairs(matrix, resources.memory_limit)
-        return data._replace(layout="pairs", values=values, entries=entries, copied_bytes=16 * len(values))
-    if data.kernel.name not in _sparse.POINT_METRICS or metric.params.keys() - {"p"} or metric.name == "mahalanobis":
+        return data._replace(
+            layout="pairs", values=values, entries=entries, copied_bytes=16 * len(values)
+        )
+    if (
+        data.kernel.name not in _sparse.POINT_METRICS
+        or metric.params.keys() - {"p"}
+        or metric.name == "mahalanobis"
+    ):
         raise ValueError(
             f"sparse points take the metrics {', '.join(_sparse.POINT_METRICS)}, without weights. "
             "For any other, pass X.toarray()."
@@ -130,6 +150,25 @@ def _read_sparse(matrix: Any, metric: Metric, may_be_distances: bool, resources:
     return data._replace(layout="sparse", values=values, pattern=pattern, copied_bytes=copied)
 
 
+def _as_it_stands(source: Any, metric: MetricLike | Metric) -> Data | None:
+    """The commonest calls, which must cost next to nothing on a tiny block."""
+    plain = (
+        _metrics.PLAIN_BY_NAME.get(metric) if metric is None or isinstance(metric, str) else None
+    )
+    if not (
+        plain and type(source) is np.ndarray and source.dtype is NATIVE[0] and is_native(source)
+    ):
+        return None
+    if source.ndim == 1:
+        return Data("condensed", points_in(len(source)), 0, source)
+    if source.ndim != 2 or not source.size:
+        return None
+    n, dim = source.shape
+    if plain[0].name == "precomputed":
+        return Data("square", n, 0, source) if n == dim else None
+    return Data("points", n, dim, source, *plain) if metric or n != dim else None
+
+
 def read(
     source: Any,
     metric: MetricLike | Metric,
@@ -138,12 +177,8 @@ def read(
     *,
     may_be_distances: bool = True,
 ) -> Data:
-    if type(source) is np.ndarray and metric is params is None and source.dtype is NATIVE[0]:
-        # The commonest call, which must cost next to nothing on a tiny block.
-        if source.ndim == 1 and is_native(source):
-            return Data("condensed", points_in(len(source)), 0, source)
-        if source.ndim == 2 and source.size and len(source) != source.shape[1] and is_native(source):
-            return Data("points", len(source), source.shape[1], source, EUCLIDEAN)
+    if params is None and (data := _as_it_stands(source, metric)):
+        return data
     chosen = _metrics.resolve(metric, params)
     if _sparse.is_sparse(source):
         return _read_sparse(source, chosen, may_be_distances and metric is None, resources)
@@ -172,7 +207,13 @@ def read(
     return _fit(data, resources._replace(progress=None)) if needs_fit else data
 
 
-def read_points(caller: str, source: Any, metric: MetricLike | Metric, options: Mapping[str, Any], resources: Resources) -> Data:
+def read_points(
+    caller: str,
+    source: Any,
+    metric: MetricLike | Metric,
+    options: Mapping[str, Any],
+    resources: Resources,
+) -> Data:
     if np.ndim(source) == 1 or metric == "precomputed":
         raise ValueError(f"{caller} takes points, one per row of a 2-D array, and not distances.")
     return read(source, metric, options.get("metric_params"), resources, may_be_distances=False)
@@ -188,11 +229,18 @@ def prepared(rows: Any, metric: Metric, resources: Resources) -> Data:
 def cross_distances(source: Any, known: int) -> NDArray[Any]:
     """The given distances from new points to the known ones."""
     if _sparse.is_sparse(source):
-        raise ValueError("predict needs every distance to the training points, so not a sparse matrix.")
+        raise ValueError(
+            "predict needs every distance to the training points, so not a sparse matrix."
+        )
     distances = _frames.as_matrix(source) if _frames.library(source) else as_numbers(source)
     if distances.ndim != 2 or distances.shape[1] != known:
-        raise ValueError(f"predict needs distances to all {known} training points, not shape {distances.shape}.")
+        raise ValueError(
+            f"predict needs distances to all {known} training points, not shape {distances.shape}."
+        )
     is_good = np.isfinite(distances) & (distances >= -1e-5 * max(1, np.nanmax(distances)))
     for index in np.argwhere(~is_good)[:1].tolist():
-        raise ValueError(f"{place(index)} is {distances[tuple(index)]}. Distances are finite, not NaN, and not negative.")
+        raise ValueError(
+            f"{place(index)} is {distances[tuple(index)]}. Distances are finite, not NaN, "
+            "and not negative."
+        )
     return distances

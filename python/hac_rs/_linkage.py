@@ -41,16 +41,22 @@ def linkage(
         check_names("linkage", options, Options)
     built = build(y, method, metric, options)
     if optimal_ordering:
-        return optimally_ordered(built.matrix, built.job.data, built.job.resources._replace(progress=None))
+        return optimally_ordered(
+            built.matrix, built.job.data, built.job.resources._replace(progress=None)
+        )
     return built.matrix
 
 
 class _Shortcut(Protocol):
-    def __call__(self, y: Any, metric: MetricLike = None, **options: Unpack[Options]) -> NDArray[np.float64]: ...
+    def __call__(
+        self, y: Any, metric: MetricLike = None, **options: Unpack[Options]
+    ) -> NDArray[np.float64]: ...
 
 
 def _shortcut(method: str) -> _Shortcut:
-    def shortcut(y: Any, metric: MetricLike = None, **options: Unpack[Options]) -> NDArray[np.float64]:
+    def shortcut(
+        y: Any, metric: MetricLike = None, **options: Unpack[Options]
+    ) -> NDArray[np.float64]:
         return linkage(y, method, metric, **options)
 
     shortcut.__name__ = shortcut.__qualname__ = method
@@ -87,13 +93,17 @@ def linkage_vector(
         name = _metrics.resolve(metric, None).name
         key = {"minkowski": "p", "seuclidean": "V", "mahalanobis": "VI"}.get(str(name))
         if key is None:
-            raise ValueError("extraarg has a meaning only for minkowski, seuclidean and mahalanobis.")
+            raise ValueError(
+                "extraarg has a meaning only for minkowski, seuclidean and mahalanobis."
+            )
         options["metric_params"] = {**(options.get("metric_params") or {}), key: extraarg}
     return build(X, method, metric, options, "linkage_vector").matrix
 
 
 @spelled_out
-def pdist(X: Any, metric: MetricLike = None, **options: Unpack[MetricOptions]) -> NDArray[np.float64]:
+def pdist(
+    X: Any, metric: MetricLike = None, **options: Unpack[MetricOptions]
+) -> NDArray[np.float64]:
     """The distances between all pairs of rows, condensed in SciPy's order.
 
     >>> hac_rs.pdist([[0, 0], [3, 4], [6, 8]])

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _core
+
 
 class Method(NamedTuple):
     name: str
@@ -22,10 +24,6 @@ class Aggregation:
 
 MethodLike = str | Aggregation | Callable[..., Any]
 
-NAMES = (
-    "single complete average weighted centroid median ward increase_variance join_inertia "
-    "join_variance energy hausdorff minimax medoid minimum_sum minimum_sum_increase"
-).split()
 WITH_PROTOTYPES = ("minimax", "medoid", "minimum_sum", "minimum_sum_increase")
 _ALIASES = {
     "upgma": "average",
@@ -35,14 +33,14 @@ _ALIASES = {
     "mcquitty": "weighted",
     "ward.d2": "ward",
 }
-_NAMED = {name: Method(_ALIASES.get(name, name)) for name in [*NAMES, *_ALIASES]}
+_NAMED = {name: Method(_ALIASES.get(name, name)) for name in [*_core.METHODS, *_ALIASES]}
 
 
 def resolve(method: MethodLike, vectorized: bool) -> Method:
     if isinstance(method, str):
         chosen = _NAMED.get(method.lower())
         if chosen is None:
-            raise ValueError(f"unknown method {method!r}. Use one of {', '.join(NAMES)}.")
+            raise ValueError(f"unknown method {method!r}. Use one of {', '.join(_core.METHODS)}.")
     elif isinstance(method, Aggregation):
         chosen = method._method()
     elif isinstance(method, type) and issubclass(method, Aggregation):
@@ -66,4 +64,4 @@ def as_indices(result: Any, count: int) -> NDArray[np.float64] | None:
         return None
     if np.ma.is_masked(result):
         return None
-    return np.require(indices if indices.ndim else np.full(count, indices), np.float64, "CA")
+    return np.require(indices if indices.ndim else np.full(count, indices), np.float64, ["C", "A"])

@@ -63,6 +63,12 @@ class Kernel(NamedTuple):
 
 EUCLIDEAN, PRECOMPUTED = Metric("euclidean", {}), Metric("precomputed", {})
 PLAIN = Kernel("euclidean")
+# The metrics that have nothing to estimate, when they are given no parameters.
+PLAIN_BY_NAME: dict[str | None, tuple[Metric, Kernel]] = {None: (EUCLIDEAN, PLAIN)} | {
+    alias: (Metric(name, {}), Kernel(name))
+    for alias, name in _NAMES.items()
+    if name not in ("gower", "mahalanobis", "minkowski", "seuclidean")
+}
 
 
 def resolve(metric: MetricLike | Metric, params: Mapping[str, Any] | None) -> Metric:
@@ -106,14 +112,18 @@ def _standardised(points: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[np
     return centred, deviations * reach
 
 
-def fit_deviations(points: NDArray[Any], params: Mapping[str, Any], columns: Labels) -> dict[str, Any]:
+def fit_deviations(
+    points: NDArray[Any], params: Mapping[str, Any], columns: Labels
+) -> dict[str, Any]:
     variances = _per_column(params, "V", points.shape[1])
     deviations = _standardised(points)[1] if variances is None else np.sqrt(variances)
     if len(points) == 1 and variances is None:
         deviations += 1
     for column in np.flatnonzero(deviations == 0).tolist():
         name = column if columns is None else columns[column]
-        raise ValueError(f"column {name!r} has no variance, so seuclidean cannot scale it. Drop it.")
+        raise ValueError(
+            f"column {name!r} has no variance, so seuclidean cannot scale it. Drop it."
+        )
     return {"deviations": deviations}
 
 
@@ -123,7 +133,9 @@ def fit_whitening(points: NDArray[Any], params: Mapping[str, Any]) -> dict[str, 
     if "VI" in params:
         inverse = as_floats(params["VI"], "VI")
         if inverse.shape != (dim, dim) or not np.isfinite(inverse).all():
-            raise ValueError(f"VI must be a finite {dim} by {dim} matrix; its shape is {inverse.shape}.")
+            raise ValueError(
+                f"VI must be a finite {dim} by {dim} matrix; its shape is {inverse.shape}."
+            )
         scales = np.sqrt(np.abs(np.diag(inverse)))
         scales[scales == 0] = 1
         values, vectors = np.linalg.eigh((inverse + inverse.T) / 2 / np.outer(scales, scales))

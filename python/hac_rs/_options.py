@@ -127,7 +127,9 @@ def _bytes(limit: Any) -> float | None:
         return None if limit is None else real_number("memory_limit", limit, 1)
     match = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?))?b?\s*", limit.lower())
     if not match:
-        raise ValueError(f'memory_limit is {limit!r}. Give bytes, or text such as "512MB" or "2GiB".')
+        raise ValueError(
+            f'memory_limit is {limit!r}. Give bytes, or text such as "512MB" or "2GiB".'
+        )
     number, prefix, binary = match.groups()
     return _bytes(float(number) * (1024 if binary else 1000) ** " kmgt".index(prefix or " "))
 

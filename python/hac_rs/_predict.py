@@ -13,10 +13,14 @@ from ._metrics import EUCLIDEAN, Metric
 from ._options import Resources
 
 # The methods that need only each cluster's mass, centre and spread.
-_BY_CENTRES = (
-    "ward centroid increase_variance join_inertia join_variance "
-    "Ward GravityCenter IncreaseVariance JoinInertia JoinVariance"
-).split()
+_BY_CENTRES = ("ward", "centroid", "increase_variance", "join_inertia", "join_variance")
+_BY_CENTRES_AS_OBJECTS = (
+    "Ward",
+    "GravityCenter",
+    "IncreaseVariance",
+    "JoinInertia",
+    "JoinVariance",
+)
 # What stands in for the methods that define no height to a single new point.
 _STAND_INS = {"diana": "average", "bisecting_kmeans": "centroid"} | dict.fromkeys(
     ("GraphDegree", "PathIntegral", "Zeta", "CodingLength", "SameDistribution"), "single"
@@ -45,12 +49,16 @@ class Predictor(NamedTuple):
 
 
 def _as_matrix(data: Data) -> Any:
-    return data.values if data.pattern is None else _sparse.from_rows(data.values, data.pattern, data.dim)
+    return (
+        data.values
+        if data.pattern is None
+        else _sparse.from_rows(data.values, data.pattern, data.dim)
+    )
 
 
 def _by_centres(clusters: Clusters, points: NDArray[Any]) -> Predictor:
     labels, masses, origin = clusters.labels, clusters.masses, points[0].astype(np.float64)
-    totals = np.bincount(labels, masses)
+    totals = np.bincount(labels, masses).astype(np.float64)
     shares, spreads, centres = masses / totals[labels], np.zeros(len(totals)), []
     for column, start in zip(points.T, origin, strict=True):
         steps = np.subtract(column, start, dtype=np.float64)
@@ -59,7 +67,9 @@ def _by_centres(clusters: Clusters, points: NDArray[Any]) -> Predictor:
         squares = np.bincount(labels, shares * ((steps - centres[-1][labels]) / reach) ** 2)
         spreads = np.hypot(spreads, np.sqrt(squares) * reach)
     each = np.arange(len(totals), dtype=np.uint32)
-    summary = clusters._replace(matrix=np.empty((0, 4)), labels=each, masses=totals, entries=spreads)
+    summary = clusters._replace(
+        matrix=np.empty((0, 4)), labels=each, masses=totals, entries=spreads
+    )
     return Predictor(summary, EUCLIDEAN, np.stack(centres, axis=1), origin)
 
 
@@ -67,12 +77,20 @@ def fit(job: Job, matrix: NDArray[np.float64], labels: NDArray[np.int64]) -> Pre
     data, weights = job.data, job.settings.weights
     method = Method(_STAND_INS[job.method.name]) if job.method.name in _STAND_INS else job.method
     masses, codes = np.ones(data.n) if weights is None else weights.copy(), labels.astype(np.uint32)
-    clusters = Clusters(method, job.settings.vectorized, matrix, codes, int(labels.max()) + 1, masses, np.empty(0))
-    if method.name in _BY_CENTRES and data.layout == "points" and data.metric == EUCLIDEAN:
+    clusters = Clusters(
+        method, job.settings.vectorized, matrix, codes, int(labels.max()) + 1, masses, np.empty(0)
+    )
+    if (
+        method.name in _BY_CENTRES + _BY_CENTRES_AS_OBJECTS
+        and data.layout == "points"
+        and data.metric == EUCLIDEAN
+    ):
         return _by_centres(clusters, data.values)
     if method.name in _SETS:
         summed = None if method.name in _SETS[:2] else masses
-        entries = _core.within(data, codes, clusters.count, summed, job.resources._replace(progress=None))[0]
+        entries = _core.within(
+            data, codes, clusters.count, summed, job.resources._replace(progress=None)
+        )[0]
         clusters = clusters._replace(entries=entries)
     return Predictor(clusters, data.metric, _as_matrix(data).copy() if data.dim else None)
 
@@ -87,7 +105,9 @@ def _distances(predictor: Predictor, new: Any, resources: Resources) -> NDArray[
     return _core.cross_distances(data, predictor.rows.shape[0], resources)
 
 
-def predict(predictor: Predictor, source: Any, resources: Resources) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+def predict(
+    predictor: Predictor, source: Any, resources: Resources
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """Each new point's cluster, and the height at which it would join."""
     clusters = predictor.clusters
     if predictor.rows is None:

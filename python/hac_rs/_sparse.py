@@ -43,7 +43,11 @@ def compressed_rows(matrix: Any, memory_limit: float | None) -> tuple[NDArray[An
     columns = indices.view(np.uint32) if indices.itemsize == 4 else indices.astype(np.uint32)
     pattern = Pattern(rows.indptr.astype(np.int64), columns)
     is_shared = rows is matrix and values is rows.data and indices.itemsize == 4
-    return values, pattern, pattern.starts.nbytes + (0 if is_shared else values.nbytes + columns.nbytes)
+    return (
+        values,
+        pattern,
+        pattern.starts.nbytes + (0 if is_shared else values.nbytes + columns.nbytes),
+    )
 
 
 def looks_like_distances(matrix: Any) -> bool:

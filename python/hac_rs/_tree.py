@@ -91,7 +91,9 @@ class Tree:
         Tree.__init__(self, State(**fields))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.array(self.linkage_matrix, dtype) if copy else np.asarray(self.linkage_matrix, dtype)
+        return (
+            np.array(self.linkage_matrix, dtype) if copy else np.asarray(self.linkage_matrix, dtype)
+        )
 
     def __repr__(self) -> str:
         state, finite = self._state, self.heights[np.isfinite(self.heights)]
@@ -176,17 +178,22 @@ class Tree:
         self._require_whole("the coefficient")
         highest = self.heights.max(initial=0)
         leaves_joined = (self._state.matrix[:, :2] < self.n_leaves).sum(axis=1)
-        return float(1 - leaves_joined @ (self.heights / highest) / self.n_leaves) if highest else 0.0
+        return (
+            float(1 - leaves_joined @ (self.heights / highest) / self.n_leaves) if highest else 0.0
+        )
 
     def _checked_count(self, n_clusters: Any) -> int:
         count, most = whole_number("n_clusters", n_clusters, 1), self._state.most_clusters
         if count > self.n_leaves:
             raise ValueError(f"n_clusters is {count}, but there are only {self.n_leaves} points.")
         if most is not None and count > most:
-            raise ValueError(f"the tree was stopped at {most} clusters, so it has no cut into {count}.")
+            raise ValueError(
+                f"the tree was stopped at {most} clusters, so it has no cut into {count}."
+            )
         if count < self.n_leaves and np.isinf(self.heights[self.n_leaves - count - 1]):
             raise ValueError(
-                f"the tree was stopped, or falls apart, at {self._roots} clusters, so it has no cut "
+                f"the tree was stopped, or falls apart, at {self._roots} clusters, so it "
+                "has no cut "
                 f"into {count}. Ask for at least that many."
             )
         return count
@@ -195,7 +202,9 @@ class Tree:
         level, state = real_number("height", height), self._state
         if level > state.highest_cut or (state.lowest_cut and level < state.lowest_cut):
             stop = state.lowest_cut or state.highest_cut
-            raise ValueError(f"the tree was stopped at height {stop:g}, so it has no cut at {level:g}.")
+            raise ValueError(
+                f"the tree was stopped at height {stop:g}, so it has no cut at {level:g}."
+            )
         return level
 
     def cut(
@@ -231,7 +240,9 @@ class Tree:
         if (most := self._state.most_clusters) is not None and max_size is not None:
             finest = np.bincount(self.cut(most)).max()
             if finest > largest:
-                raise ValueError(f"the tree was stopped with a cluster of {finest}, above max_size.")
+                raise ValueError(
+                    f"the tree was stopped with a cluster of {finest}, above max_size."
+                )
 
         def labels(count: int) -> NDArray[np.int64]:
             return _core.cut(self._state.matrix, (count, level, largest, smallest), left_to_right)
@@ -245,7 +256,11 @@ class Tree:
 
     @spelled_out
     def summarize(
-        self, labels: ArrayLike, data: Any = None, metric: MetricLike = None, **options: Unpack[MetricOptions]
+        self,
+        labels: ArrayLike,
+        data: Any = None,
+        metric: MetricLike = None,
+        **options: Unpack[MetricOptions],
     ) -> dict[str, NDArray[Any]]:
         """Columns with one row per cluster, in order of label. Points labelled -1 are left out.
 
@@ -273,7 +288,8 @@ class Tree:
         ``"gap"`` scores the jump in height from the last merge that a cut keeps to the first that
         it undoes. ``"silhouette"`` needs ``data``, and scores all the cuts in one pass over it.
 
-        >>> hac_rs.agglomerate([[0], [1], [10], [11], [20], [21]], "single").suggest_clusters().n_clusters
+        >>> tree = hac_rs.agglomerate([[0], [1], [10], [11], [20], [21]], "single")
+        >>> tree.suggest_clusters().n_clusters
         3
         """
         return _analysis.suggest(self, data, by, max_clusters, metric, options)
@@ -283,15 +299,19 @@ class Tree:
         return _core.cophenetic(self._state.matrix)
 
     @spelled_out
-    def cophenetic_correlation(self, data: Any, metric: MetricLike = None, **options: Unpack[MetricOptions]) -> float:
+    def cophenetic_correlation(
+        self, data: Any, metric: MetricLike = None, **options: Unpack[MetricOptions]
+    ) -> float:
         """How well the heights follow the distances, in O(n) memory. NaN if either is constant."""
         self._require_whole("the cophenetic correlation")
         with _analysis.measuring(self, data, metric, options) as (measured, resources):
             return _core.cophenetic_correlation(self._state.matrix, measured, resources)
 
     @spelled_out
-    def optimal_leaf_order(self, data: Any, metric: MetricLike = None, **options: Unpack[MetricOptions]) -> Self:
-        """The same tree, flipped so that the distances between neighbouring leaves sum to the least.
+    def optimal_leaf_order(
+        self, data: Any, metric: MetricLike = None, **options: Unpack[MetricOptions]
+    ) -> Self:
+        """The same tree, flipped for the least sum of distances between neighbouring leaves.
 
         It takes 12 n² bytes and O(n³) time.
 

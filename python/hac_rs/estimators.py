@@ -52,7 +52,12 @@ class _Hierarchical(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         if is_ours:
             return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(
-            self, X, reset=reset, accept_sparse=True, ensure_all_finite=False, ensure_min_samples=1 + reset
+            self,
+            X,
+            reset=reset,
+            accept_sparse=True,
+            ensure_all_finite=False,
+            ensure_min_samples=1 + reset,
         )
 
     def _options(self, *names: str) -> dict[str, Any]:
@@ -81,7 +86,9 @@ class _Hierarchical(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self, "labels_")
         X = self._validated(X, reset=False)
         labels, heights = _predict.predict(self._predictor, X, resources(self._options()))
-        return labels if self._threshold is None else np.where(heights < self._threshold, labels, -1)
+        return (
+            labels if self._threshold is None else np.where(heights < self._threshold, labels, -1)
+        )
 
 
 class AgglomerativeClustering(_Hierarchical):
@@ -139,10 +146,13 @@ class AgglomerativeClustering(_Hierarchical):
     def _check_cut(self) -> None:
         if (self.n_clusters is None) == (self.distance_threshold is None):
             raise ValueError(
-                "Exactly one of n_clusters and distance_threshold has to be set, and the other needs to be None."
+                "Exactly one of n_clusters and distance_threshold has to be set, and the "
+                "other needs to be None."
             )
         if self.compute_full_tree not in (True, False, "auto"):
-            raise ValueError(f'compute_full_tree must be True, False or "auto", not {self.compute_full_tree!r}.')
+            raise ValueError(
+                f'compute_full_tree must be True, False or "auto", not {self.compute_full_tree!r}.'
+            )
         if self.distance_threshold is None:
             whole_number("n_clusters", self.n_clusters, 1)
         elif not self.compute_full_tree:
@@ -154,9 +164,14 @@ class AgglomerativeClustering(_Hierarchical):
         """Build the tree and cut it. ``sample_weight`` is a positive mass for each point."""
         self._check_cut()
         X = self._validated(X, reset=True)
-        n, graph = np.shape(X)[0], self.connectivity(X) if callable(self.connectivity) else self.connectivity
+        n, graph = (
+            np.shape(X)[0],
+            self.connectivity(X) if callable(self.connectivity) else self.connectivity,
+        )
         if self.metric == "precomputed" and np.shape(X) != (n, n):
-            raise ValueError(f"Distance matrix should be square, got matrix of shape {np.shape(X)}.")
+            raise ValueError(
+                f"Distance matrix should be square, got matrix of shape {np.shape(X)}."
+            )
         stop = self.n_clusters if graph is not None and self._stops_early(n) else None
         options = self._options("algorithm", "ties", "digits", "fill", "vectorized") | {
             "weights": sample_weight,
@@ -175,7 +190,8 @@ class AgglomerativeClustering(_Hierarchical):
         self.n_connected_components_ = 1 if edges is None else _core.count_parts(edges, n)
         if self.n_connected_components_ > 1:
             warnings.warn(
-                f"the connectivity graph has {self.n_connected_components_} parts. Completing it to "
+                f"the connectivity graph has {self.n_connected_components_} parts. "
+                "Completing it to "
                 "avoid stopping the tree early: the parts merge last, with no constraint.",
                 stacklevel=2,
             )

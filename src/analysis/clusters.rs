@@ -59,7 +59,8 @@ pub fn silhouettes(
     if shape.storage != Storage::Given {
         columns.sort_by_key(|&point| labels[point as usize]);
     }
-    let (packed, scale) = (source.pack(&columns), power_of_two_scale(source.bound(), 900).min(1.0));
+    let (packed, scale) =
+        (source.pack_many(&columns, ctx)?, power_of_two_scale(source.bound(), 900).min(1.0));
     let owners: Vec<u32> = columns.iter().map(|&point| labels[point as usize]).collect();
     let mut sizes = vec![0.0; count];
     labels.iter().for_each(|&label| sizes[label as usize] += 1.0);
@@ -121,7 +122,7 @@ pub fn within(
         (0..labels.count as u32).map(|label| members.of(label)).filter(|members| members.len() > 1)
     {
         ctx.check()?;
-        let packed = source.pack(members);
+        let packed = source.pack_many(members, ctx)?;
         let masses: Option<Vec<f64>> =
             masses.map(|masses| members.iter().map(|&point| masses[point as usize]).collect());
         let found =

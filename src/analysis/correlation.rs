@@ -16,7 +16,7 @@ pub fn cophenetic(
     shape: &Shape,
     ctx: &Context,
 ) -> Result<f64> {
-    let (len, meetings, packed) = (shape.len, Meetings::new(tree), source.pack_all());
+    let (len, meetings, packed) = (shape.len, Meetings::new(tree), source.pack_all(ctx)?);
     if len < 3 {
         return Ok(f64::NAN);
     }

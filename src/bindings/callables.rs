@@ -114,8 +114,10 @@ impl CallableRule {
         let (one, zero) = (PyFloat::new(py, 1.0), PyFloat::new(py, 0.0));
         for &k in live {
             let c = if thirds.c[k] == 1.0 { one.clone() } else { PyFloat::new(py, thirds.c[k]) };
-            let fc = if thirds.fc[k] == 0.0 { zero.clone() } else { PyFloat::new(py, thirds.fc[k]) };
-            let result = function.call1((&a, &b, c, &ab, thirds.ac[k], thirds.bc[k], &fa, &fb, fc))?;
+            let fc =
+                if thirds.fc[k] == 0.0 { zero.clone() } else { PyFloat::new(py, thirds.fc[k]) };
+            let result =
+                function.call1((&a, &b, c, &ab, thirds.ac[k], thirds.bc[k], &fa, &fb, fc))?;
             let index = result.extract().ok().filter(|&index| is_index(index));
             thirds.ac[k] = index.ok_or_else(|| refusal(&result, merger, &thirds, k))?;
         }

@@ -8,7 +8,7 @@ use super::callables::CallableRule;
 use super::data::{Array, Data, EntryArrays, Source};
 use crate::error::{Result, invalid};
 use crate::linkage::rule::{Merger, Thirds};
-use crate::linkage::{Connectivity, Job, Method, Options, Plan, Stop, Ties};
+use crate::linkage::{Connectivity, Job, Method, NAMED, Options, Plan, Stop, Ties};
 
 /// Mirrors `hac_rs._methods.Method`.
 #[derive(FromPyObject)]
@@ -131,5 +131,6 @@ fn recurrence<'py>(
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("METHODS", NAMED.iter().map(|entry| entry.0).collect::<Vec<_>>())?;
     add_functions!(module, plan, cluster, recurrence)
 }

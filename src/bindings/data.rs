@@ -201,7 +201,7 @@ fn pdist<'py>(
     let (need, as_scipy) = (("pdist", 8.0 * shape.pairs()), shape.geometry == Geometry::Euclidean);
     let distances = data.measure(py, &resources, need, as_scipy, |source, shape, ctx| {
         ctx.set_total(shape.len);
-        tiles::condensed(&*source.pack_all(), shape, ctx, &|rows| ctx.advance(rows))
+        tiles::condensed(&*source.pack_all(ctx)?, shape, ctx, &|rows| ctx.advance(rows))
     })?;
     Ok(distances.into_pyarray(py))
 }

@@ -62,7 +62,7 @@ fn meet_points(
     let lists = slices(&lists);
     data.measure(py, &resources, ("a tile pass", 0.0), false, |source, shape, ctx| {
         meet(
-            &PointTiles::new(source, *shape, (0..shape.len as u32).collect(), true),
+            &PointTiles::new(source, *shape, (0..shape.len as u32).collect(), true, ctx)?,
             second_start,
             &lists,
             ctx,

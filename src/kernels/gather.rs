@@ -3,7 +3,7 @@
 use super::prefetch;
 
 /// How many reads are kept in flight.
-const AHEAD: usize = 48;
+const AHEAD: usize = 96;
 
 /// Sets `out[k] = read(&places[k])`, asking early for the memory at `address(&places[k])`.
 #[inline(always)]

@@ -35,22 +35,37 @@ fn graph(descriptor: Descriptor, neighbours: f64, scale: f64) -> Kind {
     Kind::Graph(GraphRule { descriptor, neighbours: neighbours as usize, scale })
 }
 
+type Entry = (&'static str, fn() -> Kind);
+
+/// The methods that callers name. Their heights are in units of distance.
+pub const NAMED: &[Entry] = &[
+    ("single", || as_in_scipy(Smallest)),
+    ("complete", || as_in_scipy(Largest)),
+    ("average", || as_in_scipy(Mean)),
+    ("weighted", || as_in_scipy(Weighted)),
+    ("centroid", || recurrence(Centroid, Units::Root)),
+    ("median", || recurrence(Median, Units::Root)),
+    ("ward", || as_in_scipy(RootWard)),
+    ("increase_variance", || recurrence(IncreaseVariance, Units::Root)),
+    ("join_inertia", || recurrence(JoinInertia, Units::Root)),
+    ("join_variance", || recurrence(JoinVariance, Units::Root)),
+    ("energy", || recurrence(Energy(1.0), Units::Index)),
+    ("hausdorff", || Kind::Set(SetRule::Hausdorff)),
+    ("minimax", || Kind::Set(SetRule::Minimax)),
+    ("medoid", || Kind::Set(SetRule::Medoid)),
+    ("minimum_sum", || Kind::Set(SetRule::MinimumSum)),
+    ("minimum_sum_increase", || Kind::Set(SetRule::MinimumSumIncrease)),
+];
+
 impl Method {
-    /// Lower-case names give heights in units of distance. The others are the objects of
-    /// `hac_rs.aggregations`, with their parameters.
+    /// One of [`NAMED`], an object of `hac_rs.aggregations` with its parameters, or a method that
+    /// has a function of its own.
     pub fn named(name: &str, parameters: &[f64]) -> Result<Self> {
         let kind = match (name, parameters) {
-            ("single" | "MinDistance", []) => as_in_scipy(Smallest),
-            ("complete" | "MaxDistance", []) => as_in_scipy(Largest),
-            ("average" | "MeanDistance", []) => as_in_scipy(Mean),
-            ("weighted", []) => as_in_scipy(Weighted),
-            ("ward", []) => as_in_scipy(RootWard),
-            ("centroid", []) => recurrence(Centroid, Units::Root),
-            ("median", []) => recurrence(Median, Units::Root),
-            ("increase_variance", []) => recurrence(IncreaseVariance, Units::Root),
-            ("join_inertia", []) => recurrence(JoinInertia, Units::Root),
-            ("join_variance", []) => recurrence(JoinVariance, Units::Root),
-            ("energy", []) => recurrence(Energy(1.0), Units::Index),
+            (_, []) if let Some((_, kind)) = NAMED.iter().find(|entry| entry.0 == name) => kind(),
+            ("MinDistance", []) => as_in_scipy(Smallest),
+            ("MaxDistance", []) => as_in_scipy(Largest),
+            ("MeanDistance", []) => as_in_scipy(Mean),
             ("GravityCenter", []) => recurrence(Centroid, Units::Index),
             ("Ward", []) => recurrence(Ward, Units::Inertia),
             ("IncreaseVariance", []) => recurrence(IncreaseVariance, Units::Variance),
@@ -66,11 +81,6 @@ impl Method {
             ("Versatile", [0.0]) => recurrence(Geometric, Units::Index),
             ("Versatile", [-1.0]) => recurrence(Harmonic, Units::Index),
             ("Versatile", &[p]) => recurrence(PowerMean(p), Units::Index),
-            ("hausdorff", []) => Kind::Set(SetRule::Hausdorff),
-            ("minimax", []) => Kind::Set(SetRule::Minimax),
-            ("medoid", []) => Kind::Set(SetRule::Medoid),
-            ("minimum_sum", []) => Kind::Set(SetRule::MinimumSum),
-            ("minimum_sum_increase", []) => Kind::Set(SetRule::MinimumSumIncrease),
             ("GraphDegree", &[count, scale]) => graph(Descriptor::Degree, count, scale),
             ("PathIntegral", &[count, scale, z]) => {
                 graph(Descriptor::PathIntegral { z }, count, scale)

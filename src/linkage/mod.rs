@@ -12,7 +12,7 @@ mod sink;
 mod store;
 
 pub use job::{Connectivity, Job, Options, Stop, Ties};
-pub use method::{Kind, Method};
+pub use method::{Kind, Method, NAMED};
 pub use plan::Plan;
 pub use sink::Outcome;
 

@@ -44,7 +44,7 @@ pub fn nearest(
             in_tiles(&tiles, &all, count, ctx, |a, b, _| points.gap(a, b), distance)
         }
         _ => in_tiles(
-            &PointTiles::new(source, *shape, all.clone(), true),
+            &PointTiles::new(source, *shape, all.clone(), true, ctx)?,
             &all,
             count,
             ctx,

@@ -62,8 +62,22 @@ pub trait Distances: Sync {
         None
     }
 
-    fn pack_all(&self) -> Box<dyn Packed + '_> {
-        self.pack(&(0..self.len() as u32).collect::<Vec<_>>())
+    /// [`Distances::pack`] for any number of items: in parallel if they are many, and interruptibly.
+    fn pack_many(&self, items: &[u32], ctx: &Context) -> Result<Box<dyn Packed + '_>> {
+        let width = self.points().map_or(usize::MAX, |points| {
+            ((1 << 20) / points.dim()).max(1).next_multiple_of(tiles::COLUMNS)
+        });
+        if items.len() <= width {
+            return Ok(self.pack(items));
+        }
+        Ok(Box::new(views::Blocks {
+            blocks: ctx.map(items.chunks(width), |items| Ok(self.pack(items)))?,
+            width,
+        }))
+    }
+
+    fn pack_all(&self, ctx: &Context) -> Result<Box<dyn Packed + '_>> {
+        self.pack_many(&(0..self.len() as u32).collect::<Vec<_>>(), ctx)
     }
 }
 

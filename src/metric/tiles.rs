@@ -96,7 +96,7 @@ pub fn square_stride(len: usize) -> usize {
 /// All the distances, in rows of [`square_stride`] values.
 pub fn square(source: &dyn Distances, shape: &Shape, ctx: &Context) -> Result<Aligned> {
     const BAND: usize = 16;
-    let (len, stride, packed) = (shape.len, square_stride(shape.len), source.pack_all());
+    let (len, stride, packed) = (shape.len, square_stride(shape.len), source.pack_all(ctx)?);
     let mut values = Aligned::zeroed(len * stride)?;
     let items: Vec<u32> = (0..len as u32).collect();
     let per_task = if shape.is_worth_sharing(shape.pairs() as usize) { BAND } else { len };

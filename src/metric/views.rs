@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::tiles::COLUMNS;
 use super::{Distances, Packed};
 use crate::error::Result;
+use crate::runtime::Context;
 
 /// Item k is the source's item `order[k]`.
 pub struct Reordered<'a> {
@@ -51,6 +52,45 @@ impl Packed for ReorderedColumns<'_> {
     }
 }
 
+/// Serves a request from blocks of `width` columns. `fill` gets a block's number and its columns.
+fn fill_by_blocks(
+    rows: usize,
+    columns: Range<usize>,
+    width: usize,
+    out: &mut [f64],
+    fill: impl Fn(usize, Range<usize>, &mut [f64]) -> Result<()>,
+) -> Result<()> {
+    for block in columns.start / width..columns.end.div_ceil(width) {
+        let part = columns.start.max(block * width)..columns.end.min((block + 1) * width);
+        let (within, offset) =
+            (part.start - block * width..part.end - block * width, part.start - columns.start);
+        if rows == 1 || part == columns {
+            fill(block, within, &mut out[offset..][..rows * part.len()])?;
+        } else {
+            let mut tile = vec![0.0; rows * part.len()];
+            fill(block, within, &mut tile)?;
+            for (out, run) in out.chunks_mut(columns.len()).zip(tile.chunks(part.len())) {
+                out[offset..][..run.len()].copy_from_slice(run);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Columns that were packed a block at a time.
+pub struct Blocks<'a> {
+    pub blocks: Vec<Box<dyn Packed + 'a>>,
+    pub width: usize,
+}
+
+impl Packed for Blocks<'_> {
+    fn fill(&self, rows: &[u32], columns: Range<usize>, out: &mut [f64]) -> Result<()> {
+        fill_by_blocks(rows.len(), columns, self.width, out, |block, columns, out| {
+            self.blocks[block].fill(rows, columns, out)
+        })
+    }
+}
+
 /// Packs only the columns of each request, for when all of them would take too much memory.
 pub struct Streamed<'a> {
     source: &'a dyn Distances,
@@ -62,24 +102,21 @@ impl<'a> Streamed<'a> {
         may_pack: bool,
         source: &'a dyn Distances,
         items: Vec<u32>,
-    ) -> Box<dyn Packed + 'a> {
-        if may_pack { source.pack(&items) } else { Box::new(Self { source, items }) }
+        ctx: &Context,
+    ) -> Result<Box<dyn Packed + 'a>> {
+        if may_pack { source.pack_many(&items, ctx) } else { Ok(Box::new(Self { source, items })) }
     }
 }
 
 impl Packed for Streamed<'_> {
     fn fill(&self, rows: &[u32], columns: Range<usize>, out: &mut [f64]) -> Result<()> {
-        let width = columns.len();
-        if width <= COLUMNS {
-            return self.source.pack(&self.items[columns]).fill(rows, 0..width, out);
-        }
-        for (step, items) in self.items[columns].chunks(COLUMNS).enumerate() {
-            let packed = self.source.pack(items);
-            for (&row, out) in rows.iter().zip(out.chunks_exact_mut(width)) {
-                packed.fill(&[row], 0..items.len(), &mut out[step * COLUMNS..][..items.len()])?;
-            }
-        }
-        Ok(())
+        fill_by_blocks(rows.len(), columns, COLUMNS, out, |block, columns, out| {
+            self.source.pack(&self.items[block * COLUMNS..][columns.clone()]).fill(
+                rows,
+                0..columns.len(),
+                out,
+            )
+        })
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::Instant;
 
-use super::memory::address_space_limit;
+use super::memory::{address_space_limit, release};
 use super::team::Team;
 use super::workers::Workers;
 use crate::error::{Error, Result};
@@ -203,6 +203,14 @@ impl<'a> Context<'a> {
         let checked_task = |index| attempt(&|| self.check().and_then(|()| task(index)));
         team.run(count as u32, &checked_task, &|| attempt(&|| self.check()));
         lock(&failure).take().unwrap_or(Ok(Ok(()))).unwrap_or_else(|panic| resume_unwind(panic))
+    }
+}
+
+impl Drop for Context<'_> {
+    fn drop(&mut self) {
+        if self.next_poll.load(Relaxed) > 10 * POLL_MILLISECONDS {
+            release();
+        }
     }
 }
 

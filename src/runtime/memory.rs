@@ -109,3 +109,13 @@ pub fn most_that_fit(mut too_many: usize, fits: impl Fn(usize) -> bool) -> usize
     }
     most
 }
+
+/// Asks the C library to hand its free memory back to the system, which it otherwise keeps after a
+/// job of many small allocations.
+pub fn release() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

@@ -60,7 +60,10 @@ fn distribute<T: Copy + Send + Sync>(
     let shift = ((high - low).ilog2() + 1).saturating_sub(bits);
     let bucket = |item: &T| ((key(item) - low) >> shift) as usize;
     let mut ends = vec![0; 1 << bits];
-    source.iter().for_each(|item| ends[bucket(item)] += 1);
+    for part in source.chunks(TASK_ITEMS) {
+        ctx.check()?;
+        part.iter().for_each(|item| ends[bucket(item)] += 1);
+    }
     ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
     for part in spans(0..source.len(), TASK_ITEMS) {
         ctx.check()?;

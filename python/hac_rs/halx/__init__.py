@@ -30,7 +30,7 @@ _FORMAT = 1
 
 
 class HALx(ClusterMixin, BaseEstimator):  # type: ignore[misc]
-    """Hierarchical clustering by classifiers, for tens of millions of points (Anibal and others, 2022).
+    """Clustering by a tree of classifiers, for very many points (Anibal and others, 2022).
 
     Parameters
     ----------
@@ -82,10 +82,21 @@ class HALx(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def _table(self, X: Any, *, reset: bool) -> Any:
         """X as something that can be sliced by rows, without reading it."""
-        table = X if _dask.is_array(X) else _frames.as_matrix(X) if _frames.library(X) else as_numbers(X)
+        table = (
+            X
+            if _dask.is_array(X)
+            else _frames.as_matrix(X)
+            if _frames.library(X)
+            else as_numbers(X)
+        )
         if table.ndim != 2 or 0 in table.shape:
             raise ValueError(f"X must have one point per row, but its shape is {table.shape}.")
-        validate_data(self, X if _frames.library(X) else np.empty((1, table.shape[1])), reset=reset, skip_check_array=True)
+        validate_data(
+            self,
+            X if _frames.library(X) else np.empty((1, table.shape[1])),
+            reset=reset,
+            skip_check_array=True,
+        )
         return table
 
     def fit(self, X: Any, y: object = None) -> Self:
@@ -93,7 +104,10 @@ class HALx(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         table, seed = self._table(X, reset=True), seed_from(self.random_state) % 2**32
         n, size = table.shape[0], whole_number("n_samples", self.n_samples, 2 * _seeds.LEAST_CORE)
         if n < 2 * _seeds.LEAST_CORE:
-            raise ValueError(f"HAL-x needs at least {2 * _seeds.LEAST_CORE} points, and X has {n}. Use agglomerate.")
+            raise ValueError(
+                f"HAL-x needs at least {2 * _seeds.LEAST_CORE} points, and X has {n}. Use "
+                "agglomerate."
+            )
         real_number("cv_threshold", self.cv_threshold, 0)
         bandwidth = real_number("bandwidth", self.bandwidth, 1e-6)
         rows = np.sort(np.random.default_rng(seed).choice(n, min(n, size), replace=False))
@@ -101,7 +115,11 @@ class HALx(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         resources = Resources(n_jobs=_options.resources({"n_jobs": self.n_jobs}).n_jobs)
         _inputs.require_finite(sample, rows.tolist())
         self.mean_, deviations = sample.mean(axis=0), sample.std(axis=0)
-        self.scale_ = np.where(deviations > 0, deviations, 1) if self.standardize else np.ones_like(deviations)
+        self.scale_ = (
+            np.where(deviations > 0, deviations, 1)
+            if self.standardize
+            else np.ones_like(deviations)
+        )
         sample = (sample - self.mean_) / self.scale_
         self.sample_indices_ = rows
         self.embedding_ = _seeds.embed(sample, rows, n, self.embedding, seed, resources.n_jobs)
@@ -131,29 +149,50 @@ class HALx(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def _is_split(self, cv_threshold: float | None, n_clusters: int | None) -> NDArray[np.bool_]:
         if n_clusters is None:
-            return self.cv_scores_ >= real_number("cv_threshold", self.cv_threshold if cv_threshold is None else cv_threshold, 0)
+            return self.cv_scores_ >= real_number(
+                "cv_threshold", self.cv_threshold if cv_threshold is None else cv_threshold, 0
+            )
         if cv_threshold is not None:
             raise ValueError("give cv_threshold or n_clusters, not both.")
         seeds = self.tree_.n_leaves
         if whole_number("n_clusters", n_clusters, 1) > seeds:
-            raise ValueError(f"n_clusters is {n_clusters}, but there are only {seeds} seeds. Fit with a smaller bandwidth.")
+            raise ValueError(
+                f"n_clusters is {n_clusters}, but there are only {seeds} seeds. Fit with a "
+                "smaller bandwidth."
+            )
         return np.arange(seeds - 1) >= seeds - n_clusters
 
-    def predict(self, X: Any, cv_threshold: float | None = None, n_clusters: int | None = None) -> Any:
+    def predict(
+        self, X: Any, cv_threshold: float | None = None, n_clusters: int | None = None
+    ) -> Any:
         """Label points at an accuracy threshold, or in so many clusters, with no refit.
 
         A Dask array gives a lazy Dask array.
         """
         check_is_fitted(self, "tree_")
         table = self._table(X, reset=False)
-        merges, children, root = _descent.routes(self.tree_, self._is_split(cv_threshold, n_clusters))
+        merges, children, root = _descent.routes(
+            self.tree_, self._is_split(cv_threshold, n_clusters)
+        )
         if self.classifiers_ is None:
-            label = _descent.LinearDescent(self.mean_, self.coef_[merges] / self.scale_, -self.intercept_[merges], children, root).label
+            label = _descent.LinearDescent(
+                self.mean_,
+                self.coef_[merges] / self.scale_,
+                -self.intercept_[merges],
+                children,
+                root,
+            ).label
         else:
-            label = _descent.ClassifierDescent(self.mean_, self.scale_, [self.classifiers_[k] for k in merges], children, root).label
+            label = _descent.ClassifierDescent(
+                self.mean_, self.scale_, [self.classifiers_[k] for k in merges], children, root
+            ).label
         if _dask.is_array(table):
-            each_block = partial(_descent.label_in_chunks, label=label, resources=Resources(n_jobs=1))
-            return table.rechunk({1: -1}).map_blocks(each_block, drop_axis=1, meta=np.empty(0, np.int32))
+            each_block = partial(
+                _descent.label_in_chunks, label=label, resources=Resources(n_jobs=1)
+            )
+            return table.rechunk({1: -1}).map_blocks(
+                each_block, drop_axis=1, meta=np.empty(0, np.int32)
+            )
         with Reporting({"n_jobs": self.n_jobs, "progress": self.progress}) as resources:
             return _descent.label_in_chunks(table, label, resources)
 
@@ -169,5 +208,7 @@ class HALx(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if (version := state.pop("version")) != _FORMAT:
-            raise ValueError(f"this model was saved in format {version}. Upgrade hac-rs to open it.")
+            raise ValueError(
+                f"this model was saved in format {version}. Upgrade hac-rs to open it."
+            )
         self.__dict__.update(state)

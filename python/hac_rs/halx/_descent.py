@@ -25,7 +25,9 @@ class LinearDescent(NamedTuple):
     children: NDArray[np.int32]
     root: int
 
-    def label(self, points: NDArray[Any], first_row: int, out: NDArray[np.int32], resources: Resources) -> None:
+    def label(
+        self, points: NDArray[Any], first_row: int, out: NDArray[np.int32], resources: Resources
+    ) -> None:
         _core.descend(points, first_row, self, out, resources)
 
 
@@ -36,7 +38,9 @@ class ClassifierDescent(NamedTuple):
     children: NDArray[np.int32]
     root: int
 
-    def label(self, points: NDArray[Any], first_row: int, out: NDArray[np.int32], resources: Resources) -> None:
+    def label(
+        self, points: NDArray[Any], first_row: int, out: NDArray[np.int32], resources: Resources
+    ) -> None:
         require_finite(points, range(first_row, first_row + len(points)))
         out[:] = self.root
         # Children come before their parents.
@@ -47,7 +51,9 @@ class ClassifierDescent(NamedTuple):
         np.invert(out, out=out)
 
 
-def routes(tree: Tree, is_split: NDArray[np.bool_]) -> tuple[NDArray[np.int64], NDArray[np.int32], int]:
+def routes(
+    tree: Tree, is_split: NDArray[np.bool_]
+) -> tuple[NDArray[np.int64], NDArray[np.int32], int]:
     """The merges that are reached and split, where each sends a point, and where a point starts.
 
     Labels follow the tree's leaves from left to right.
@@ -63,16 +69,25 @@ def routes(tree: Tree, is_split: NDArray[np.bool_]) -> tuple[NDArray[np.int64], 
             ends.append(node)
     merges.sort()
     codes = {node: k for k, node in enumerate(merges)} | {node: ~k for k, node in enumerate(ends)}
-    targets = np.array([[codes[child] for child in children[node - n]] for node in merges], dtype=np.int32)
+    targets = np.array(
+        [[codes[child] for child in children[node - n]] for node in merges], dtype=np.int32
+    )
     return np.array(merges, dtype=np.int64) - n, targets.reshape(-1, 2), codes[2 * n - 2]
 
 
-def label_in_chunks(points: Any, label: Callable[..., None], resources: Resources) -> NDArray[np.int32]:
+def label_in_chunks(
+    points: Any, label: Callable[..., None], resources: Resources
+) -> NDArray[np.int32]:
     """Converts and labels a bounded number of rows at a time."""
     n, step = len(points), max(1, _CHUNK_VALUES // points.shape[1])
     labels, quiet = np.empty(n, np.int32), resources._replace(progress=None)
     for start in range(0, n, step):
-        label(as_native(as_numbers(points[start : start + step]), None), start, labels[start : start + step], quiet)
+        label(
+            as_native(as_numbers(points[start : start + step]), None),
+            start,
+            labels[start : start + step],
+            quiet,
+        )
         if resources.progress:
             resources.progress(min(n, start + step), n)
     return labels

@@ -23,11 +23,15 @@ class Hierarchy(NamedTuple):
     classifiers: list[Any]
 
 
-def _merge(sample: NDArray[np.float64], cores: list[NDArray[np.int64]], classifier: Any, seed: int) -> Hierarchy:
+def _merge(
+    sample: NDArray[np.float64], cores: list[NDArray[np.int64]], classifier: Any, seed: int
+) -> Hierarchy:
     count, random = len(cores), np.random.default_rng(seed)
     centres = np.array([sample[core].mean(axis=0) for core in cores])
     gaps = np.linalg.norm(centres[:, None] - centres, axis=2)
-    nearest = np.argsort(gaps + np.diag(np.full(count, np.inf)), axis=1)[:, : min(_LINKS, count - 1)]
+    nearest = np.argsort(gaps + np.diag(np.full(count, np.inf)), axis=1)[
+        :, : min(_LINKS, count - 1)
+    ]
     is_linked = np.zeros((count, count), bool)
     is_linked[np.arange(count)[:, None], nearest] = True
     is_linked |= is_linked.T
@@ -37,14 +41,27 @@ def _merge(sample: NDArray[np.float64], cores: list[NDArray[np.int64]], classifi
     def training_set(pair: tuple[int, int]) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
         # Each seed has the same allowance, so a rare one is not lost in a large cluster.
         sides = [
-            np.concatenate([random.permutation(cores[k])[: max(50, _MOST_POINTS // len(live[node]))] for k in live[node]])
+            np.concatenate(
+                [
+                    random.permutation(cores[k])[: max(50, _MOST_POINTS // len(live[node]))]
+                    for k in live[node]
+                ]
+            )
             for node in pair
         ]
         return sample[np.concatenate(sides)], np.repeat([0, 1], [len(side) for side in sides])
 
     def separability(pair: tuple[int, int]) -> float:
         folds = StratifiedKFold(5, shuffle=True, random_state=seed)
-        return float(cross_val_score(clone(classifier), *training_set(pair), cv=folds, scoring="balanced_accuracy", error_score="raise").mean())
+        return float(
+            cross_val_score(
+                clone(classifier),
+                *training_set(pair),
+                cv=folds,
+                scoring="balanced_accuracy",
+                error_score="raise",
+            ).mean()
+        )
 
     known: dict[tuple[int, int], float] = {}
     rows, scores, classifiers = [], [], []
@@ -53,7 +70,9 @@ def _merge(sample: NDArray[np.float64], cores: list[NDArray[np.int64]], classifi
         pairs = [(a, b) for a, b in pairs if is_linked[np.ix_(live[a], live[b])].any()] or pairs
         known |= {pair: separability(pair) for pair in pairs if pair not in known}
         # Of pairs that are equally separable, the nearest goes first.
-        a, b = min(pairs, key=lambda pair: (known[pair], gaps[np.ix_(live[pair[0]], live[pair[1]])].mean()))
+        a, b = min(
+            pairs, key=lambda pair: (known[pair], gaps[np.ix_(live[pair[0]], live[pair[1]])].mean())
+        )
         classifiers.append(clone(classifier).fit(*training_set((a, b))))
         live[node] = live.pop(a) + live.pop(b)
         rows.append([a, b, node - count + 1, len(live[node])])
@@ -61,7 +80,9 @@ def _merge(sample: NDArray[np.float64], cores: list[NDArray[np.int64]], classifi
     return Hierarchy(np.array(rows, dtype=float).reshape(-1, 4), np.array(scores), classifiers)
 
 
-def merge_seeds(sample: NDArray[np.float64], seeds: list[Seed], classifier: Any, random_state: int) -> Hierarchy:
+def merge_seeds(
+    sample: NDArray[np.float64], seeds: list[Seed], classifier: Any, random_state: int
+) -> Hierarchy:
     """One tree whose leaves are the seeds' parts, in order.
 
     Parts merge first, within their seeds. They are scored on all their points and not on cores, so
@@ -72,7 +93,8 @@ def merge_seeds(sample: NDArray[np.float64], seeds: list[Seed], classifier: Any,
     # For each hierarchy, the number in the whole tree of each of its nodes so far.
     starts = np.cumsum([0, *(len(seed.parts) for seed in seeds)]).tolist()
     numbers = [list(range(start, end)) for start, end in itertools.pairwise(starts)]
-    sizes, rows, scores, classifiers = [1] * starts[-1], [], [], []
+    rows: list[list[int]] = []
+    sizes, scores, classifiers = [1] * starts[-1], [], []
 
     def replay(hierarchy: Hierarchy, nodes: list[int], step: int) -> None:
         a, b = (nodes[int(child)] for child in hierarchy.matrix[step, :2])
@@ -82,7 +104,9 @@ def merge_seeds(sample: NDArray[np.float64], seeds: list[Seed], classifier: Any,
         scores.append(hierarchy.scores[step])
         classifiers.append(hierarchy.classifiers[step])
 
-    queues = [[(score, k, step) for step, score in enumerate(part.scores)] for k, part in enumerate(inner)]
+    queues = [
+        [(score, k, step) for step, score in enumerate(part.scores)] for k, part in enumerate(inner)
+    ]
     for _, k, step in heapq.merge(*queues):
         replay(inner[k], numbers[k], step)
     tops = [nodes[-1] for nodes in numbers]

@@ -18,24 +18,41 @@ _NEIGHBOURS = 40
 _INNER_WIDTH = 1.5
 
 
-def embed(sample: NDArray[np.float64], rows: NDArray[np.int64], n: int, how: Any, seed: int, n_jobs: int | None) -> NDArray[np.float64]:
+def embed(
+    sample: NDArray[np.float64],
+    rows: NDArray[np.int64],
+    n: int,
+    how: Any,
+    seed: int,
+    n_jobs: int | None,
+) -> NDArray[np.float64]:
     """The sample in two dimensions. ``rows`` are its places among all n points."""
     if hasattr(how, "fit_transform"):
         return as_floats(clone(how, safe=False).fit_transform(sample), "the embedding")
     if not isinstance(how, str):
         if np.shape(how) != (n, 2):
-            raise ValueError(f"an embedding must have shape ({n}, 2), a row for each point, not {np.shape(how)}.")
+            raise ValueError(
+                f"an embedding must have shape ({n}, 2), a row for each point, not {np.shape(how)}."
+            )
         return as_floats(np.asarray(how)[rows], "the embedding")
     if how == "umap":
         try:
             import umap
         except ImportError as error:
-            raise ImportError('embedding="umap" needs umap-learn. Install it with: pip install umap-learn') from error
-        return as_floats(umap.UMAP(random_state=seed, n_jobs=1).fit_transform(sample), "the embedding")
+            raise ImportError(
+                'embedding="umap" needs umap-learn. Install it with: pip install umap-learn'
+            ) from error
+        return as_floats(
+            umap.UMAP(random_state=seed, n_jobs=1).fit_transform(sample), "the embedding"
+        )
     if how != "tsne":
-        raise ValueError(f'embedding must be "tsne", "umap", an array or a transformer, not {how!r}.')
+        raise ValueError(
+            f'embedding must be "tsne", "umap", an array or a transformer, not {how!r}.'
+        )
     perplexity = min(30, (len(sample) - 1) / 3)
-    tsne = require("openTSNE", "halx").TSNE(perplexity=perplexity, n_jobs=n_jobs or -1, random_state=seed)
+    tsne = require("openTSNE", "halx").TSNE(
+        perplexity=perplexity, n_jobs=n_jobs or -1, random_state=seed
+    )
     return np.array(tsne.fit(sample))
 
 
@@ -47,7 +64,9 @@ class Seed(NamedTuple):
     parts: list[NDArray[np.int64]]
 
 
-def _modes(plane: NDArray[np.float64], bandwidth: float, resources: Resources) -> list[NDArray[np.int64]]:
+def _modes(
+    plane: NDArray[np.float64], bandwidth: float, resources: Resources
+) -> list[NDArray[np.int64]]:
     """The points that climb to each mode that is large enough, densest first."""
     data = _inputs.read(plane, "euclidean", None, resources)
     width = bandwidth * float(np.sqrt(plane.var(axis=0).mean())) or 1.0
@@ -59,6 +78,9 @@ def _modes(plane: NDArray[np.float64], bandwidth: float, resources: Resources) -
 
 def find_seeds(plane: NDArray[np.float64], bandwidth: float, resources: Resources) -> list[Seed]:
     return [
-        Seed(members[: len(members) // 2], [members[part] for part in _modes(plane[members], _INNER_WIDTH * bandwidth, resources)])
+        Seed(
+            members[: len(members) // 2],
+            [members[part] for part in _modes(plane[members], _INNER_WIDTH * bandwidth, resources)],
+        )
         for members in _modes(plane, bandwidth, resources)
     ]

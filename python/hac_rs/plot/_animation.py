@@ -19,7 +19,9 @@ from ._layout import colours, lay_out
 def _in_the_plane(X: Any, n: int) -> NDArray[np.float64]:
     points = as_floats(_frames.as_matrix(X) if _frames.library(X) else X, "X")
     if points.ndim != 2 or len(points) != n or not np.isfinite(points).all():
-        raise ValueError(f"X must hold the tree's {n} points, all finite; its shape is {points.shape}.")
+        raise ValueError(
+            f"X must hold the tree's {n} points, all finite; its shape is {points.shape}."
+        )
     if points.shape[1] > 2:
         centred = points - points.mean(axis=0)
         points = centred @ np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1]
@@ -39,22 +41,29 @@ def animate(X: Any, tree: Tree, *, max_frames: int = 100, interval: float = 300)
     dots = left.scatter(*points.T, s=np.clip(4000 / n, 2, 50), linewidths=0)
     left.set_aspect("equal", adjustable="datalim")
     lines = draw(right, layout, None, "top")
-    tips = right.scatter(layout.tip_positions, 0 * layout.tip_positions, s=14, clip_on=False, zorder=3)
+    tips = right.scatter(
+        layout.tip_positions, 0 * layout.tip_positions, s=14, clip_on=False, zorder=3
+    )
     right.set(xticks=[], ylabel="height")
     # A cluster takes the colour of its largest tip, so that colours last from frame to frame.
-    first_leaves, by_size = layout.ends[0, layout.tips], np.argsort(-layout.tip_sizes, kind="stable")
+    first_leaves, by_size = (
+        layout.ends[0, layout.tips],
+        np.argsort(-layout.tip_sizes, kind="stable"),
+    )
     palette = colours(np.arange(len(by_size)))
 
     def show(step: int) -> list[Artist]:
         count = len(layout.tips) - step
         labels = tree.cut(count)
         shades = palette[np.unique(labels[first_leaves[by_size]], return_index=True)[1]]
-        dots.set_facecolor(shades[labels])  # type: ignore[arg-type]
-        tips.set_color(shades[labels[first_leaves]])  # type: ignore[arg-type]
+        dots.set_facecolor(shades[labels])
+        tips.set_color(shades[labels[first_leaves]])
         bracket_colours = shades[labels[layout.ends[0, layout.merges]]]
         bracket_colours[step:, 3] = 0
-        lines.set_color(bracket_colours)  # type: ignore[arg-type]
+        lines.set_color(bracket_colours)
         left.set_title(f"{count:,} clusters" if count > 1 else "1 cluster")
         return [dots, tips, lines]
 
-    return FuncAnimation(figure, show, frames=int((~layout.is_infinite).sum()) + 1, interval=interval)
+    return FuncAnimation(
+        figure, show, frames=int((~layout.is_infinite).sum()) + 1, interval=interval
+    )

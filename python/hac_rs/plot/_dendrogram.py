@@ -28,16 +28,23 @@ def readable_lines(ax: Axes, upright: bool) -> int:
 
 def name_ticks(ax: Axes, upright: bool, positions: ArrayLike, names: Sequence[str]) -> None:
     """Label an axis with the caller's text, which is never read as mathematics."""
-    axis, is_crowded = ax.xaxis if upright else ax.yaxis, sum(len(name) + 1 for name in names) > 1.6 * readable_lines(ax, upright)
+    axis, is_crowded = (
+        ax.xaxis if upright else ax.yaxis,
+        sum(len(name) + 1 for name in names) > 1.6 * readable_lines(ax, upright),
+    )
     rotation = 90 if upright and is_crowded else 0
     axis.set_ticks(positions, names, parse_math=False, usetex=False, fontsize=8, rotation=rotation)
     axis.set_tick_params(length=0)
 
 
-def draw(ax: Axes, layout: Layout, labels: NDArray[np.int64] | None, orientation: str) -> LineCollection:
+def draw(
+    ax: Axes, layout: Layout, labels: NDArray[np.int64] | None, orientation: str
+) -> LineCollection:
     """Draw the brackets, and set the axes' limits."""
     brackets, upright = layout.brackets, is_upright(orientation)
-    clusters = np.full(len(brackets), -1) if labels is None else layout.label_of(layout.merges, labels)
+    clusters = (
+        np.full(len(brackets), -1) if labels is None else layout.label_of(layout.merges, labels)
+    )
     lines = LineCollection(
         list(brackets if upright else brackets[..., ::-1]),
         colors=colours(clusters) if len(brackets) else None,
@@ -52,15 +59,27 @@ def draw(ax: Axes, layout: Layout, labels: NDArray[np.int64] | None, orientation
     return lines
 
 
-def _colour_stems(ax: Axes, layout: Layout, labels: NDArray[np.int64], tree: Tree, upright: bool) -> None:
+def _colour_stems(
+    ax: Axes, layout: Layout, labels: NDArray[np.int64], tree: Tree, upright: bool
+) -> None:
     """Colour the stem of each cluster's top, which belongs to the bracket above the cut."""
     children = tree._state.matrix[layout.merges - tree.n_leaves, :2].astype(np.int64).ravel()
     clusters = layout.label_of(children, labels)
     is_top = (clusters >= 0) & np.repeat(layout.label_of(layout.merges, labels) < 0, 2)
-    is_top &= ~np.repeat(layout.is_infinite, 2) | (children < tree.n_leaves) | np.isin(children, layout.tips)
+    is_top &= (
+        ~np.repeat(layout.is_infinite, 2)
+        | (children < tree.n_leaves)
+        | np.isin(children, layout.tips)
+    )
     stems = layout.brackets.reshape(-1, 2, 2)[is_top]
     if len(stems):
-        ax.add_collection(LineCollection(list(stems if upright else stems[..., ::-1]), colors=colours(clusters[is_top]), linewidths=1.3))
+        ax.add_collection(
+            LineCollection(
+                list(stems if upright else stems[..., ::-1]),
+                colors=colours(clusters[is_top]),
+                linewidths=1.3,
+            )
+        )
 
 
 def _cut_level(tree: Tree, n_clusters: int) -> float | None:
@@ -94,9 +113,17 @@ def dendrogram(
     level = height if count is None else _cut_level(tree, count)
     if level is not None:
         (ax.axhline if upright else ax.axvline)(level, color="black", linestyle="--", linewidth=0.8)
-    names, shown = tree._state.labels or range(tree.n_leaves), slice(None if len(layout.tips) <= 2 * readable else 0)
+    names, shown = (
+        tree._state.labels or range(tree.n_leaves),
+        slice(None if len(layout.tips) <= 2 * readable else 0),
+    )
     tips = zip(layout.tips[shown].tolist(), layout.tip_sizes[shown].tolist(), strict=True)
-    name_ticks(ax, upright, layout.tip_positions[shown], [str(names[tip]) if size == 1 else f"({size:,})" for tip, size in tips])
+    name_ticks(
+        ax,
+        upright,
+        layout.tip_positions[shown],
+        [str(names[tip]) if size == 1 else f"({size:,})" for tip, size in tips],
+    )
     leaf_side = {"top": "bottom", "bottom": "top", "left": "right", "right": "left"}[orientation]
     (ax.xaxis if upright else ax.yaxis).set_ticks_position(leaf_side)  # type: ignore[arg-type]
     (ax.set_ylabel if upright else ax.set_xlabel)("height" if tree.scores is None else "merge")

@@ -54,7 +54,12 @@ def _strips(annotations: Any, labels: Labels, n: int) -> dict[str, list[Any]]:
         annotations = {getattr(annotations, "name", None) or "": annotations}
     strips = {}
     for name, values in annotations.items():
-        if labels is not None and hasattr(values, "loc") and set(labels) <= set(values.index) and values.index.is_unique:
+        if (
+            labels is not None
+            and hasattr(values, "loc")
+            and set(labels) <= set(values.index)
+            and values.index.is_unique
+        ):
             values = values.loc[list(labels)]
         strips[str(name)] = list(values)
         if len(values) != n:
@@ -64,7 +69,9 @@ def _strips(annotations: Any, labels: Labels, n: int) -> dict[str, list[Any]]:
 
 def _is_colour(value: Any) -> bool:
     """Short names such as "b" or "C1" are more likely categories."""
-    is_explicit = isinstance(value, tuple | list | np.ndarray) or (isinstance(value, str) and len(value) > 2 and not value[0].isdigit())
+    is_explicit = isinstance(value, tuple | list | np.ndarray) or (
+        isinstance(value, str) and len(value) > 2 and not value[0].isdigit()
+    )
     return is_explicit and mpl.colors.is_color_like(value)
 
 
@@ -75,11 +82,20 @@ def _paint(name: str, values: list[Any], legend: list[Patch]) -> NDArray[np.floa
     codes = {level: code for code, level in enumerate(dict.fromkeys(map(str, values)))}
     palette = colours(len(legend) + np.arange(len(codes)))
     if len(codes) <= _MOST_LEGEND_ENTRIES:
-        legend += [Patch(color=palette[code], label=f"{name}: {level}" if name else level) for level, code in codes.items()]
+        legend += [
+            Patch(color=palette[code], label=f"{name}: {level}" if name else level)
+            for level, code in codes.items()
+        ]
     return palette[[codes[str(value)] for value in values]]
 
 
-def _margin(axes: tuple[Axes, Axes], tree: Tree, strips: dict[str, list[Any]], upright: bool, legend: list[Patch]) -> None:
+def _margin(
+    axes: tuple[Axes, Axes],
+    tree: Tree,
+    strips: dict[str, list[Any]],
+    upright: bool,
+    legend: list[Patch],
+) -> None:
     tree_ax, strip_ax = axes
     draw(tree_ax, lay_out(tree, _MOST_TIPS, to_scale=True), None, "top" if upright else "left")
     ends = (-0.5, tree.n_leaves - 0.5)
@@ -89,7 +105,9 @@ def _margin(axes: tuple[Axes, Axes], tree: Tree, strips: dict[str, list[Any]], u
         strip_ax.set_axis_off()
         return
     image = np.array([_paint(name, values, legend)[tree.leaves] for name, values in strips.items()])
-    strip_ax.imshow(image if upright else image.swapaxes(0, 1), aspect="auto", interpolation="nearest")
+    strip_ax.imshow(
+        image if upright else image.swapaxes(0, 1), aspect="auto", interpolation="nearest"
+    )
     strip_ax.set(xticks=[], yticks=[], frame_on=False)
     name_ticks(strip_ax, not upright, range(len(strips)), list(strips))
     strip_ax.yaxis.tick_right()
@@ -114,8 +132,8 @@ def heatmap(
 
     Both are clustered, by ``method`` and ``metric``, unless their trees are given. ``standardize``
     first brings the ``"rows"`` or ``"columns"`` to mean 0 and deviation 1. ``center`` is the middle
-    of a diverging colour scale. ``row_colors`` and ``col_colors`` add strips: a category or a colour
-    for each row or column, or a dict or frame of several such.
+    of a diverging colour scale. ``row_colors`` and ``col_colors`` add strips: a category or a
+    colour for each row or column, or a dict or frame of several such.
     """
     is_frame = _frames.library(data) is not None
     values = as_floats(_frames.as_matrix(data) if is_frame else data, "data")
@@ -127,18 +145,35 @@ def heatmap(
     for tree, table, labels in zip((row_tree, col_tree), (values, values.T), names, strict=True):
         tree = tree or Tree(agglomerate(table, method, metric)._state._replace(labels=labels))
         if tree.n_leaves != len(table):
-            raise ValueError(f"a tree has {tree.n_leaves} leaves, but the data has shape {values.shape}.")
+            raise ValueError(
+                f"a tree has {tree.n_leaves} leaves, but the data has shape {values.shape}."
+            )
         trees.append(tree)
     rows, columns = trees
-    row_strips, col_strips = _strips(row_colors, names[0], rows.n_leaves), _strips(col_colors, names[1], columns.n_leaves)
+    row_strips, col_strips = (
+        _strips(row_colors, names[0], rows.n_leaves),
+        _strips(col_colors, names[1], columns.n_leaves),
+    )
 
     figure = plt.figure(figsize=figsize, layout="constrained")
     figure.get_layout_engine().set(w_pad=0.02, h_pad=0.02, wspace=0, hspace=0)  # type: ignore[union-attr,call-arg]
     widths, heights = ([0.18, 0.03 * len(strips) + 1e-3, 1] for strips in (row_strips, col_strips))
     grid = figure.add_gridspec(3, 3, width_ratios=widths, height_ratios=heights)
     ax, legend = figure.add_subplot(grid[2, 2]), list[Patch]()
-    _margin((figure.add_subplot(grid[2, 0]), figure.add_subplot(grid[2, 1])), rows, row_strips, False, legend)
-    _margin((figure.add_subplot(grid[0, 2]), figure.add_subplot(grid[1, 2])), columns, col_strips, True, legend)
+    _margin(
+        (figure.add_subplot(grid[2, 0]), figure.add_subplot(grid[2, 1])),
+        rows,
+        row_strips,
+        False,
+        legend,
+    )
+    _margin(
+        (figure.add_subplot(grid[0, 2]), figure.add_subplot(grid[1, 2])),
+        columns,
+        col_strips,
+        True,
+        legend,
+    )
     center = 0 if center is None and standardize else center
     image = ax.imshow(
         values[np.ix_(rows.leaves, columns.leaves)],
@@ -149,14 +184,18 @@ def heatmap(
     )
     ax.yaxis.tick_right()
     for tree, labels, upright in ((rows, names[0], False), (columns, names[1], True)):
-        shown = tree.leaves[: tree.n_leaves * (tree.n_leaves <= readable_lines(ax, upright))].tolist()
+        shown = tree.leaves[
+            : tree.n_leaves * (tree.n_leaves <= readable_lines(ax, upright))
+        ].tolist()
         texts = labels or tree._state.labels or range(tree.n_leaves)
         name_ticks(ax, upright, range(len(shown)), [str(texts[leaf]) for leaf in shown])
     corner = figure.add_subplot(grid[0, 0])
     corner.set_axis_off()
     figure.colorbar(image, cax=corner.inset_axes((0.1, 0.1, 0.15, 0.8))).ax.tick_params(labelsize=8)
     if legend:
-        box = figure.legend(legend, [" "] * len(legend), loc="outside right upper", frameon=False, fontsize=8)
+        box = figure.legend(
+            legend, [" "] * len(legend), loc="outside right upper", frameon=False, fontsize=8
+        )
         for text, patch in zip(box.get_texts(), legend, strict=True):
             text.set(text=patch.get_label(), parse_math=False, usetex=False)
     return Heatmap(figure, ax, rows, columns)

@@ -21,7 +21,7 @@ def colours(labels: NDArray[np.integer]) -> NDArray[np.float64]:
     in_cycle = (labels >= 0) & (labels < len(cycle))
     result[in_cycle] = cycle[labels[in_cycle]]
     result[labels < 0] = GREY
-    return result
+    return np.asarray(result)
 
 
 class Layout(NamedTuple):
@@ -51,16 +51,23 @@ def lay_out(tree: Tree, max_tips: int, *, to_scale: bool = False) -> Layout:
     n, matrix = tree.n_leaves, tree._state.matrix
     first = max(0, n - max_tips)
     children, merges = matrix[first:, :2].astype(np.int64), np.arange(n + first, 2 * n - 1)
-    starts, sizes = _core.starts(matrix).astype(np.int64), np.r_[np.ones(n), matrix[:, 3]].astype(np.int64)
+    starts, sizes = (
+        _core.starts(matrix).astype(np.int64),
+        np.r_[np.ones(n), matrix[:, 3]].astype(np.int64),
+    )
     tips = children[children < n + first] if len(merges) else np.array([2 * n - 2])
     tips = tips[np.argsort(starts[tips])]
-    tip_positions = starts[tips] + (sizes[tips] - 1) / 2 if to_scale else np.arange(len(tips), dtype=float)
+    tip_positions = (
+        starts[tips] + (sizes[tips] - 1) / 2 if to_scale else np.arange(len(tips), dtype=float)
+    )
     heights = matrix[first:, 2].copy()
     is_infinite = np.isinf(heights)
     heights[is_infinite] = 1.12 * tree.heights[np.isfinite(tree.heights)].max(initial=0) or 1
     is_inner = np.isnan(tree._ranges[first:]) if len(tree._ranges) else np.zeros(len(merges), bool)
     # By node: the span of the stems that hang from it, and its height.
-    places: dict[int, Any] = {tip: (x, x, 0.0) for tip, x in zip(tips.tolist(), tip_positions.tolist(), strict=True)}
+    places: dict[int, Any] = {
+        tip: (x, x, 0.0) for tip, x in zip(tips.tolist(), tip_positions.tolist(), strict=True)
+    }
     brackets = np.empty((len(merges), 4, 2))
     for k, (left, right) in enumerate(children.tolist()):
         (low, a, below_a), (b, high, below_b), height = places[left], places[right], heights[k]

@@ -14,7 +14,9 @@ def scores(suggestion: Suggestion, ax: Axes | None = None) -> Axes:
     best = suggestion.n_clusters
     ax.plot(list(suggestion.scores), list(suggestion.scores.values()), marker=".")
     ax.plot(best, suggestion.scores[best], "o", color="C3", label=f"best: {best} clusters")
-    ax.set(xlabel="clusters", ylabel="jump in height" if suggestion.by == "gap" else "mean silhouette")
+    ax.set(
+        xlabel="clusters", ylabel="jump in height" if suggestion.by == "gap" else "mean silhouette"
+    )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.legend(frameon=False)
     return ax

@@ -44,7 +44,7 @@ pub struct Diana<'a> {
 
 impl<'a> Diana<'a> {
     pub fn new(source: &'a dyn Distances, shape: Shape, ctx: &Context) -> Result<Self> {
-        let (len, packed) = (shape.len, source.pack_all());
+        let (len, packed) = (shape.len, source.pack_all(ctx)?);
         let scale = power_of_two_scale(source.bound(), 900).min(1.0);
         let member = |point| Member {
             point,
@@ -207,7 +207,7 @@ impl Divider for Diana<'_> {
             columns.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         }
         let (outlying, points): (Vec<f64>, Vec<Slot>) = columns.into_iter().unzip();
-        let packed = self.source.pack(&points);
+        let packed = self.source.pack_many(&points, ctx)?;
         let mut doubtful: Vec<&mut Member> =
             members.iter_mut().filter(|member| member.farthest > diameter).collect();
         doubtful.sort_unstable_by_key(|member| (Reverse(member.farthest.to_bits()), member.point));
@@ -257,7 +257,7 @@ impl Divider for Diana<'_> {
         let members = &mut self.members[cluster];
         let points: Vec<Slot> = members.iter().map(|member| member.point).collect();
         let mut splinter = Splinter {
-            packed: self.source.pack(&points),
+            packed: self.source.pack_many(&points, ctx)?,
             points,
             scale: self.scale,
             sums: members.iter().map(|member| member.sum).collect(),

@@ -111,8 +111,11 @@ pub fn run(
     ctx: &Context,
 ) -> Result<()> {
     let first = store.first_neighbours(ctx)?;
-    let mut heap: BinaryHeap<_> =
-        (0..).zip(first).filter_map(|(owner, near)| candidate(owner, near, 0)).collect();
+    let mut heap = BinaryHeap::with_capacity(first.len());
+    for (owner, nearest) in first.into_iter().enumerate() {
+        ctx.check_at(owner, 4)?;
+        candidate(owner as Slot, nearest, 0).into_iter().for_each(|entry| heap.push(entry));
+    }
     let (born, searches) = (vec![0; store.slots()], vec![0; store.slots()]);
     let mut search = Search { store, time: 0, born, searches, shortlists: HashMap::new() };
     for step in 0usize.. {

@@ -129,7 +129,7 @@ fn run(
         Insert(&'a mut Pointers, usize, &'a mut [f64]),
         Measure(usize, &'a mut [f64]),
     }
-    let (len, packed) = (points.len(), source.pack(points));
+    let (len, packed) = (points.len(), source.pack_many(points, ctx)?);
     let mut pointers = Pointers {
         targets: (0..len as u32).collect(),
         heights: vec![f64::INFINITY; len],

@@ -43,7 +43,7 @@ pub fn traverse<const FARTHEST: bool>(
     let mut row = reach.clone();
     let mut newest = 0;
     while !outside.is_empty() {
-        let mut packed = source.pack(&outside);
+        let mut packed = source.pack_many(&outside, ctx)?;
         let mut ranks: Vec<f64> = outside.iter().map(|&point| point.into()).collect();
         let len = outside.len();
         let size = len.div_ceil(shape.pieces_for_a_row(len, ctx)).next_multiple_of(16);

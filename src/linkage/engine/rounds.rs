@@ -56,7 +56,7 @@ pub fn run(
         }
         // The chain needs O(1) searches per merge on any input, but makes them one at a time.
         if merges * 64 < queries.len() || merges * 512 < live.len() {
-            let merges = (live.len() / 32 << stalls.min(5))
+            let merges = ((live.len() / 32) << stalls.min(5))
                 .min(live.len() - merges - remaining.min(live.len() - merges));
             chain::run_for(merges, store, heights, sink, ctx, |slot| {
                 states[slot as usize] = State::Changed

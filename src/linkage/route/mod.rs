@@ -129,7 +129,7 @@ fn with_matrix(run: &Run, work: impl FnOnce(&dyn Distances, Shape) -> Result<()>
     if matrix_bytes(&shape) == 0.0 || run.spare_bytes < matrix_bytes(&shape) {
         return work(source, shape);
     }
-    let matrix = tiles::condensed(&*source.pack_all(), &shape, run.ctx, &drop)?;
+    let matrix = tiles::condensed(&*source.pack_all(run.ctx)?, &shape, run.ctx, &drop)?;
     let bound = if shape.storage == Storage::Callable {
         matrix.iter().copied().fold(0.0, f64::max)
     } else {

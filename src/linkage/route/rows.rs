@@ -39,7 +39,7 @@ pub const HEAP: Route = Route {
         job.method.linkage().filter(|_| !matches!(job.options.ties, Ties::Merge { .. }))?;
         let rows = estimate(job);
         Some(Estimate {
-            seconds: 1.3 * rows.seconds,
+            seconds: 1.1 * rows.seconds,
             bytes: rows.bytes + heap::bytes(job.shape.len),
             ..rows
         })
@@ -49,9 +49,16 @@ pub const HEAP: Route = Route {
 
 fn estimate(job: &Job) -> Estimate {
     let shape = &job.shape;
-    let own_seconds = if shape.storage == Storage::Given { 0.0 } else { 0.6 * shape.pair_seconds };
+    let own_seconds = if shape.storage == Storage::Given { 0.0 } else { 0.4 * shape.pair_seconds };
+    // Rows outgrow the cache, and do so sooner under rules that keep many small clusters alive.
+    let crowding = match job.method.form() {
+        Some(Form::Largest) => 1.7,
+        Some(Form::Centres(..)) if job.is_reducible() => 2.4,
+        _ => 1.0,
+    };
     Estimate {
-        seconds: shape.pairs() * (1.3e-9 + own_seconds),
+        seconds: shape.pairs()
+            * (1.3e-9 + 1.7e-9 * crowding * (shape.len as f64 / 7000.0).min(1.7) + own_seconds),
         bytes: Rows::bytes(shape.len) + shape.bytes_when_packed(),
         spare_bytes: matrix_bytes(shape),
         follows_scipy: false,

@@ -40,6 +40,9 @@ fn estimate(job: &Job, split: Split) -> Option<Estimate> {
     Space::norm_of(shape.geometry)?;
     let dim = if shape.geometry == Geometry::Sphere { 3 } else { shape.dim };
     let (len, search) = (shape.len as f64, search_seconds(shape.len as f64, dim as f64));
+    // The centres bound complete linkage less and less well as dimensions and clusters grow.
+    let candidates =
+        8.0 * dim as f64 * (len / 4000.0).clamp(0.5, 8.0).powf(0.17 * (dim as f64 - 2.0).max(0.0));
     let sites = |centres| Sites::layout(dim, centres).bytes_per_item(split) + 8.0;
     let groups = sites(Centres::Centroid) + rounds::BYTES_PER_POINT + Groups::BYTES_PER_POINT + 8.0;
     let (seconds, bytes, spare_bytes) = match form {
@@ -51,14 +54,14 @@ fn estimate(job: &Job, split: Split) -> Option<Estimate> {
         Form::Centres(centres, 2.0) if shape.geometry == Geometry::Euclidean => {
             match job.is_reducible() {
                 true => (150e-9 + 4.5 * search, sites(centres) + rounds::BYTES_PER_POINT, 0.0),
-                false => (500e-9 + 9.0 * search, sites(centres) + heap::BYTES_PER_POINT, 0.0),
+                false => (300e-9 + 6.0 * search, sites(centres) + heap::BYTES_PER_POINT, 0.0),
             }
         }
-        Form::Largest => (500e-9 + 40.0 * search, groups + 24.0 * dim as f64 + 16.0, 0.0),
+        Form::Largest => (200e-9 + candidates * search, groups + 24.0 * dim as f64 + 16.0, 0.0),
         Form::Mean => {
             let pass = 0.33 * len * shape.pair_seconds;
             (
-                1e-6 + 60.0 * search + pass,
+                500e-9 + 10.0 * dim as f64 * search + pass,
                 groups + 24.0 + shape.packed_bytes,
                 finish::bytes(handover(shape.len)),
             )

@@ -109,7 +109,7 @@ fn estimate_summaries(job: &Job) -> Option<Estimate> {
     let (passes, engine) = if job.is_reducible() {
         (1.7, rounds::BYTES_PER_POINT)
     } else {
-        (4.0, heap::BYTES_PER_POINT)
+        (2.5, heap::BYTES_PER_POINT)
     };
     let per_point = shape.own_bytes
         + engine
@@ -118,7 +118,7 @@ fn estimate_summaries(job: &Job) -> Option<Estimate> {
     Some(Estimate {
         seconds: share_of_passes(job)
             * (passes * shape.pairs() * Screen::pair_seconds(shape.dim)
-                + len * (5e-6 + 25e-9 * dim)),
+                + len * (4e-6 + 45e-9 * dim)),
         bytes: len * per_point + 2.0 * len.min(768.0) * Screen::bytes_per_vector(shape.dim),
         ..Estimate::default()
     })
@@ -166,8 +166,8 @@ impl Spending {
 fn estimate_pooled(job: &Job) -> Option<Estimate> {
     let (shape, len) = (&job.shape, job.shape.len as f64);
     let passes = match free_form(job)? {
-        Form::Largest => 2.2,
-        Form::Mean | Form::Weighted => 1.7,
+        Form::Largest => 1.1,
+        Form::Mean | Form::Weighted => 1.0,
         _ => return None,
     };
     // A low stop leaves few clusters to scan again, and none to hand over.
@@ -177,10 +177,15 @@ fn estimate_pooled(job: &Job) -> Option<Estimate> {
         + rounds::BYTES_PER_POINT;
     let screen =
         if screens_members(shape) { Screen::bytes_per_vector(shape.dim) + 32.0 } else { 0.0 };
+    let scans = if screens_members(shape) {
+        4e-9 - 0.4 * shape.pair_seconds
+    } else {
+        1e-9 + 1.6 * shape.pair_seconds
+    };
+    let pair_seconds = shape.pair_seconds + scans;
     let later = finish::bytes(Spending::best_handover(shape.len)).max(2000.0 * len);
     Some(Estimate {
-        seconds: share_of_passes(job)
-            * (passes * shape.pairs() * (shape.pair_seconds + 0.5e-9) + len * 12e-6),
+        seconds: share_of_passes(job) * (passes * shape.pairs() * pair_seconds + len * 7e-6),
         bytes: len * (per_point + screen) + streaming_bytes(shape),
         spare_bytes: later.max(packing_bytes(shape)) + packing_bytes(shape),
         follows_scipy: false,

@@ -158,11 +158,23 @@ fn relative_mean(m: Merger, t: Third, is_rising: bool, mean: impl Fn(f64, f64, f
 }
 
 formula!(Harmonic, on_distances(Form::PowerMean(-1.0), true), |m, t| {
-    relative_mean(m, t, false, #[inline(always)] |ratio, share, lead_share| 1.0 / (lead_share + share / ratio))
+    relative_mean(
+        m,
+        t,
+        false,
+        #[inline(always)]
+        |ratio, share, lead_share| 1.0 / (lead_share + share / ratio),
+    )
 });
 
 formula!(Geometric, on_distances(Form::PowerMean(0.0), true), |m, t| {
-    relative_mean(m, t, true, #[inline(always)] |ratio, share, _| exp(share * ln(ratio)))
+    relative_mean(
+        m,
+        t,
+        true,
+        #[inline(always)]
+        |ratio, share, _| exp(share * ln(ratio)),
+    )
 });
 
 pub struct PowerMean(pub f64);
@@ -175,12 +187,18 @@ impl Formula for PowerMean {
     #[inline(always)]
     fn next(&self, m: Merger, t: Third) -> f64 {
         let p = self.0;
-        relative_mean(m, t, p > 0.0, #[inline(always)] |ratio, share, lead_share| {
-            let (term, excess) = exp_and_excess(p * ln(ratio));
-            let (sum, drop) = (lead_share + share * term, share * excess);
-            // Near 1 the sum has lost digits that its distance from 1 still has.
-            let correction = if drop > -0.5 { (drop - (sum - 1.0)) * (2.0 - sum) } else { 0.0 };
-            exp((ln(sum) + correction) * (1.0 / p))
-        })
+        relative_mean(
+            m,
+            t,
+            p > 0.0,
+            #[inline(always)]
+            |ratio, share, lead_share| {
+                let (term, excess) = exp_and_excess(p * ln(ratio));
+                let (sum, drop) = (lead_share + share * term, share * excess);
+                // Near 1 the sum has lost digits that its distance from 1 still has.
+                let correction = if drop > -0.5 { (drop - (sum - 1.0)) * (2.0 - sum) } else { 0.0 };
+                exp((ln(sum) + correction) * (1.0 / p))
+            },
+        )
     }
 }

@@ -121,8 +121,8 @@ impl<'a> Groups<'a> {
         totals.map(|total| total / self.totals[kept as usize])
     }
 
-    pub fn pack(&self, items: Vec<u32>) -> Box<dyn Packed + 'a> {
-        Streamed::unless(self.may_pack, self.source, items)
+    pub fn pack(&self, items: Vec<u32>, ctx: &Context) -> Result<Box<dyn Packed + 'a>> {
+        Streamed::unless(self.may_pack, self.source, items, ctx)
     }
 
     /// The index over no pairs at all.
@@ -262,7 +262,7 @@ impl<'a> Groups<'a> {
         }
         let shares: Vec<f64> =
             columns.iter().map(|&(point, k)| self.share(point, slots[k as usize])).collect();
-        let packed = self.pack(columns.iter().map(|column| column.0).collect());
+        let packed = self.pack(columns.iter().map(|column| column.0).collect(), ctx)?;
         let mut matrix = memory::zeroed(count * (count - 1) / 2)?;
         let (mut rest, mut next) = (&mut matrix[..], 0);
         let tasks = self.batches(slots).into_iter().map(|batch| {

@@ -18,8 +18,14 @@ pub struct PointTiles<'a> {
 }
 
 impl<'a> PointTiles<'a> {
-    pub fn new(source: &'a dyn Distances, shape: Shape, points: Vec<Slot>, may_pack: bool) -> Self {
-        Self { packed: Streamed::unless(may_pack, source, points.clone()), points, shape }
+    pub fn new(
+        source: &'a dyn Distances,
+        shape: Shape,
+        points: Vec<Slot>,
+        may_pack: bool,
+        ctx: &Context,
+    ) -> Result<Self> {
+        Ok(Self { packed: Streamed::unless(may_pack, source, points.clone(), ctx)?, points, shape })
     }
 }
 

@@ -28,9 +28,9 @@ impl Edges for Measured<'_> {
         &self.points
     }
 
-    fn tiles(&self, places: &[u32], _: &Context) -> Result<impl Tiles> {
+    fn tiles(&self, places: &[u32], ctx: &Context) -> Result<impl Tiles> {
         let points = places.iter().map(|&place| self.points[place as usize]).collect();
-        Ok(PointTiles::new(self.source, self.shape, points, self.may_pack))
+        PointTiles::new(self.source, self.shape, points, self.may_pack, ctx)
     }
 
     fn length(&self, _: Slot, _: Slot, value: f64) -> f64 {

@@ -63,7 +63,7 @@ pub fn spanning_edges(
     keep: Keep,
     ctx: &Context,
 ) -> Result<Option<Vec<Merge>>> {
-    let (len, packed) = (source.len(), source.pack_all());
+    let (len, packed) = (source.len(), source.pack_all(ctx)?);
     let mut rows: Vec<Slot> = (0..len as Slot - 1).collect();
     // Row 0 comes first because it reaches every point.
     fastrand::Rng::with_seed(0).shuffle(&mut rows[1..]);

@@ -123,7 +123,7 @@ impl<'a> Pooled<'a> {
         } else {
             shuffled(shape.len)
         };
-        let tiles = PointTiles::new(self.groups.source, shape, points, self.groups.may_pack);
+        let tiles = PointTiles::new(self.groups.source, shape, points, self.groups.may_pack, ctx)?;
         Ok(lists_of(
             slots,
             scan::all_pairs(&tiles, wanted.len, wanted.ceiling, ctx)?,
@@ -235,7 +235,7 @@ impl Clusters for Pooled<'_> {
         slots.iter().for_each(|&slot| self.promote(slot));
         let is_exact = wanted.exact || self.screened.is_none();
         if self.packed.is_none() && (is_exact || !self.full_rows.is_empty()) {
-            self.packed = Some(self.groups.pack((0..len as Slot).collect()));
+            self.packed = Some(self.groups.pack((0..len as Slot).collect(), ctx)?);
         }
         self.settle(ctx)?;
         let mut buffer = std::mem::take(&mut self.buffer);

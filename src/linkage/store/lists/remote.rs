@@ -37,7 +37,7 @@ impl Ledger {
 
 /// Sizes depend on the job alone, so ties fall alike on any cluster of machines.
 fn blocks_of(positions: &[u32]) -> impl Iterator<Item = &[u32]> {
-    let count = (positions.len() / 6000).clamp(2, 512);
+    let count = (positions.len() / 12_000).clamp(2, 512);
     positions.chunks(positions.len().div_ceil(count))
 }
 

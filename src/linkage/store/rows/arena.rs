@@ -143,7 +143,7 @@ impl Arena {
         let mut masks = vec![0u8; columns.last().map_or(0, |last| *last as usize / 8 + 1)];
         columns.iter().for_each(|&column| masks[column as usize / 8] |= 1 << (column % 8));
         let per_task = (SLAB_VALUES / self.slab_values).max(1);
-        ctx.each(slabs.chunks_mut(per_task), |slabs| {
+        ctx.each_if(slabs.len() > 8 * per_task, slabs.chunks_mut(per_task), |slabs| {
             for (row, moved) in slabs.iter_mut().flatten() {
                 let kept = columns.partition_point(|&column| column < row.len);
                 let masks = &masks[..(row.len as usize).div_ceil(8).min(masks.len())];

@@ -16,21 +16,23 @@ use crate::error::Result;
 use crate::kernels::scan::{Least, UNRANKED, least};
 use crate::linkage::Slot;
 use crate::linkage::rule::{Merger, Thirds};
-use crate::metric::{Distances, Packed, Shape};
+use crate::metric::{Distances, Packed, Shape, Storage};
 use crate::runtime::Context;
 use crate::structures::Aligned;
 
 /// The most single points that hold a row at one time. The chain keeps to this.
 pub const CACHED_POINTS: usize = 32;
-/// A step over fewer columns than this is too short to share.
-const SHARED_COLUMNS: usize = 2560;
+/// Fetching a row for less long than this gains less from threads than passing it between their
+/// caches costs. Steps that only read rows are shared from twice as many columns.
+const SHARED_SECONDS: f64 = 7e-6;
+const PIECE_COLUMNS: usize = 1024;
 
 pub struct Rows<'a> {
     source: &'a dyn Distances,
     start: Start<'a>,
-    /// Whether the source and the rule may run on helper threads.
-    shares_source: bool,
-    shares_rule: bool,
+    /// The fewest columns from which fetching, and updating, a row runs on helper threads too.
+    shared_fetch: usize,
+    shared_update: usize,
     points: Box<dyn Packed + 'a>,
     /// The columns below this are single points, in order of slot.
     point_columns: usize,
@@ -61,13 +63,20 @@ impl<'a> Rows<'a> {
     pub fn new(source: &'a dyn Distances, shape: &Shape, start: Start<'a>) -> Result<Self> {
         let (len, stride) = (source.len(), stride_for(source.len()));
         let columns: Vec<u32> = (0..len as u32).collect();
+        let per_column =
+            if shape.storage == Storage::Given { 2e-9 } else { shape.pair_seconds + 0.4e-9 };
+        let shared = (SHARED_SECONDS / per_column) as usize;
         let mut rows = Vec::with_capacity(stride);
         rows.resize_with(len, || None);
         Ok(Self {
             source,
             start,
-            shares_source: shape.is_shareable(),
-            shares_rule: start.rule.traits().splittable,
+            shared_fetch: if shape.is_shareable() { shared } else { usize::MAX },
+            shared_update: if start.rule.traits().splittable {
+                2 * shared.max(2048)
+            } else {
+                usize::MAX
+            },
             points: source.pack(&columns),
             point_columns: len,
             ranks: Aligned::with_capacity(stride, (0..len).map(|slot| slot as f64))?,
@@ -88,14 +97,14 @@ impl<'a> Rows<'a> {
     fn in_pieces(
         values: &mut [f64],
         first: usize,
-        is_shared: bool,
+        shared_from: usize,
         ctx: &Context,
         work: impl Fn(Range<usize>, &mut [f64]) -> Result<Least> + Sync,
     ) -> Result<Least> {
-        if !is_shared || values.len() < SHARED_COLUMNS || ctx.threads() == 1 {
+        if values.len() < shared_from.max(64) || ctx.threads() == 1 {
             return work(first..first + values.len(), values);
         }
-        let pieces = (values.len() / (SHARED_COLUMNS / 2)).min(3 * ctx.threads()) / 2 * 2;
+        let pieces = (values.len() / PIECE_COLUMNS).clamp(2, 3 * ctx.threads()) / 2 * 2;
         let size = values.len().div_ceil(pieces).next_multiple_of(16);
         let results = ctx
             .map(values.chunks_mut(size).zip((first..).step_by(size)), |(values, first)| {
@@ -124,8 +133,9 @@ impl<'a> Rows<'a> {
         let (known, end) = (row.len as usize, self.ranks.len());
         let first = if searches { 0 } else { known };
         let values = &mut self.arena.values_mut(&mut row)[first..end];
-        let is_shared = self.shares_source && (known == 0 || values.len() >= 2 * SHARED_COLUMNS);
-        let nearest = Self::in_pieces(values, first, is_shared, ctx, |columns, values| {
+        let shared_from =
+            if known == 0 { self.shared_fetch } else { self.shared_update.max(self.shared_fetch) };
+        let nearest = Self::in_pieces(values, first, shared_from, ctx, |columns, values| {
             let missing = known.clamp(columns.start, columns.end);
             self.fetch(own, missing..columns.end, &mut values[missing - columns.start..])?;
             if columns.contains(&own) {
@@ -193,19 +203,13 @@ impl Store for Rows<'_> {
         self.kill(newer);
         let end = self.ranks.len();
         let (ac, bc) = (&mut self.arena.values_mut(&mut merged)[..end], self.arena.values(&other));
-        Self::in_pieces(
-            ac,
-            0,
-            self.shares_rule && end >= 2 * SHARED_COLUMNS,
-            ctx,
-            |columns, ac| {
-                let (c, fc) = (&self.masses[columns.clone()], &self.formed_at[columns.clone()]);
-                self.start
-                    .rule
-                    .update(merger, Thirds { c, ac, bc: &bc[columns], fc })
-                    .map(|()| Least::NONE)
-            },
-        )?;
+        Self::in_pieces(ac, 0, self.shared_update, ctx, |columns, ac| {
+            let (c, fc) = (&self.masses[columns.clone()], &self.formed_at[columns.clone()]);
+            self.start
+                .rule
+                .update(merger, Thirds { c, ac, bc: &bc[columns], fc })
+                .map(|()| Least::NONE)
+        })?;
         self.arena.give_back(other);
         let slot = a.max(b);
         merged.len += 1;

@@ -60,7 +60,7 @@ impl Rows<'_> {
         let columns = own + 1..self.point_columns;
         let mut scratch = self.arena.take()?;
         let values = &mut self.arena.values_mut(&mut scratch)[..columns.len()];
-        Self::in_pieces(values, columns.start, self.shares_source, ctx, |columns, values| {
+        Self::in_pieces(values, columns.start, self.shared_fetch, ctx, |columns, values| {
             self.fetch(own, columns, values).map(|()| Least::NONE)
         })?;
         let result = visit(values, &self.ranks[columns]);
@@ -88,7 +88,7 @@ impl HeapStore for Rows<'_> {
             };
             slots.map(nearest).map(|least| least.map(Neighbour::found)).collect::<Result<Vec<_>>>()
         };
-        let per_task = if self.shares_source { ((1 << 19) / len).max(1) } else { len };
+        let per_task = if self.shared_fetch < usize::MAX { ((1 << 19) / len).max(1) } else { len };
         Ok(ctx.map(spans(0..len, per_task), search)?.concat())
     }
 

@@ -106,7 +106,10 @@ impl Judge for ByMembers<'_> {
             boxes.merge(kept, gone);
             // Only when the list has passed a power of two, in case all its points are on the rim.
             let members = self.groups.members.of(kept);
-            if members.len() >= 8 && members.len().ilog2() > before.ilog2() && let Some(rim) = boxes.rim(members) {
+            if members.len() >= 8
+                && members.len().ilog2() > before.ilog2()
+                && let Some(rim) = boxes.rim(members)
+            {
                 self.groups.members.replace(kept, rim);
             }
         }

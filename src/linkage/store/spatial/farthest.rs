@@ -42,7 +42,8 @@ impl Boxes {
 
     /// On a line or in the plane, the members that can be farthest from anything.
     pub fn rim(&self, members: &[Slot]) -> Option<Vec<Slot>> {
-        let place = |slot: Slot| [0, self.dim - 1].map(|axis| self.points[slot as usize * self.dim + axis]);
+        let place =
+            |slot: Slot| [0, self.dim - 1].map(|axis| self.points[slot as usize * self.dim + axis]);
         (self.dim <= 2).then(|| hull::corners(members, place))
     }
 

@@ -135,10 +135,10 @@ impl<J: Judge> Spatial<J> {
 }
 
 /// The one place where the search is compiled for each instruction set.
-fn search_all<'a>(
+fn search_all(
     (sites, judge): (&Sites, &impl Judge),
     searcher: &mut Searcher,
-    queries: &mut dyn Iterator<Item = (Slot, &'a mut Neighbour)>,
+    queries: &mut dyn Iterator<Item = (Slot, &mut Neighbour)>,
     start: Neighbour,
     ctx: &Context,
 ) -> Result<()> {
