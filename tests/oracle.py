@@ -158,3 +158,32 @@ def assert_same_tree(ours, theirs, rtol=1e-9):
     ours, theirs = np.asarray(ours), np.asarray(theirs)
     np.testing.assert_array_equal(ours[:, [0, 1, 3]], theirs[:, [0, 1, 3]])
     np.testing.assert_allclose(ours[:, 2], theirs[:, 2], rtol=rtol, atol=1e-15)
+
+
+def _next_row(method, a, b, c, x, y, z):
+    return {
+        "single": lambda: np.minimum(x, y),
+        "complete": lambda: np.maximum(x, y),
+        "average": lambda: (a * x + b * y) / (a + b),
+        "weighted": lambda: (x + y) / 2,
+        "ward": lambda: ((a + c) * x + (b + c) * y - c * z) / (a + b + c),
+        "centroid": lambda: (a * x + b * y) / (a + b) - a * b * z / (a + b) ** 2,
+    }[method]()
+
+
+def check_by_recurrence(Z, method, D):
+    """``replay`` for thousands of points, by the textbook recurrences."""
+    power = 2 if method in BY_CENTRES else 1
+    n, D = len(D), np.where(np.eye(len(D)), np.inf, D**power)
+    rows, sizes, least = list(range(n)), np.ones(n), D.min(axis=1)
+    for first, second, height, _ in Z:
+        i, j = rows[int(first)], rows[int(second)]
+        x, y, z, a, b, c = D[i].copy(), D[j].copy(), D[i, j], sizes[i], sizes[j], sizes
+        assert abs(height**power - z) <= 1e-9 * z + 1e-13 and z <= least.min() * (1 + 1e-9) + 1e-13
+        D[i] = D[:, i] = _next_row(method, a, b, c, x, y, z)
+        D[j] = D[:, j] = D[i, i] = np.inf
+        stale = np.isfinite(least) & ((least == x) | (least == y))
+        least = np.minimum(least, D[i])
+        least[stale] = D[stale].min(axis=1)
+        least[[i, j]], sizes[i] = (D[i].min(), np.inf), a + b
+        rows.append(i)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from oracle import BY_CENTRES, RECURRENCES, SETS, assert_same_tree, check
+from oracle import BY_CENTRES, RECURRENCES, SETS, assert_same_tree, check, check_by_recurrence
 from samples import blobs, points, rng
 from scipy.spatial.distance import pdist, squareform
 
@@ -97,6 +97,31 @@ def test_ties_fall_alike_for_any_threads(algorithm, method):
     X = rng().integers(25, size=(7000, 3))
     one, two = (hac_rs.linkage(X, method, algorithm=algorithm, n_jobs=n_jobs) for n_jobs in (1, 2))
     np.testing.assert_array_equal(one, two)
+
+
+TIED = {
+    "grid": lambda: rng().integers(9, size=(700, 3)),
+    "few values": lambda: rng().normal(size=(9, 60))[rng().integers(9, size=700)],
+    "simplex": lambda: np.eye(300, 301),
+    "bits": lambda: rng().random((700, 64)) < 0.06,
+}
+
+
+@pytest.mark.parametrize("name", TIED)
+@pytest.mark.parametrize("method", [*POOLED, "ward", "centroid"])
+def test_ties_that_outnumber_the_candidate_lists(name, method):
+    X = TIED[name]()
+    for metric in ["euclidean", "sqeuclidean", "cityblock"] if method in POOLED else ["euclidean"]:
+        choices = [
+            {"algorithm": "tiled", "memory_limit": limit}
+            for limit in (None, least_memory(X, method, metric))
+        ]
+        if name == "grid" and method != "weighted" and metric != "sqeuclidean":
+            choices += [{"algorithm": "kdtree"}, {"algorithm": "quadtree"}]
+        for options in choices + [{"algorithm": "slink"}] * (method == "single"):
+            check_by_recurrence(
+                hac_rs.linkage(X, method, metric, **options), method, squareform(pdist(X, metric))
+            )
 
 
 AWKWARD = {

@@ -147,6 +147,7 @@ X = blobs(6, 2)
         ([["1", "2"], ["3", "4"]], {}, TypeError, "text"),
         (np.array([[1, "2"], [3, 4]], object), {}, TypeError, "row 0, column 1"),
         (X, {"metric": "precomputed"}, ValueError, "square"),
+        (X * 1e307, {"method": "minimum_sum_increase"}, ValueError, "float64"),
         (X, {"metric": "nearby"}, ValueError, "unknown metric"),
         (X, {"method": "wart"}, ValueError, "unknown method"),
         (X, {"method": "ward", "metric": "cosine"}, ValueError, "pass the distances"),

@@ -204,3 +204,14 @@ def test_format_1_still_opens():
     for tree, cut in ((stopped, {"height": 6}), (divided, {"n_clusters": 3})):
         with pytest.raises(ValueError, match="stopped"):
             tree.cut(**cut)
+
+
+def test_a_lambda_metric_is_asked_for_after_pickling():
+    tree = pickle.loads(pickle.dumps(hac_rs.agglomerate(X[:9], "single", lambda u, v: 1)))
+    with pytest.raises(ValueError, match="metric="):
+        tree.cophenetic_correlation(X[:9])
+
+
+def test_a_square_of_distances_is_not_taken_for_a_trees_points():
+    with pytest.raises(ValueError, match="precomputed"):
+        hac_rs.agglomerate(X).cophenetic_correlation(squareform(pdist(X)))

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core, _inputs
 from ._inputs import Data
-from ._metrics import Metric, MetricLike
+from ._metrics import UNSAVED, Metric, MetricLike
 from ._options import MetricOptions, Resources, check_names, one_of, spelled_out, whole_number
 from ._progress import Reporting
 
@@ -37,6 +37,8 @@ def measuring(
     check_names("this method", options, MetricOptions)
     remembered = tree._state.metric
     if metric is None and remembered is not None:
+        if remembered.name == UNSAVED.name:
+            raise ValueError("the tree's metric could not be saved with it. Pass it as metric=.")
         shape = np.shape(source)
         if remembered.name == "precomputed" and len(shape) == 2 and shape[0] != shape[1]:
             raise ValueError(

@@ -26,7 +26,7 @@ def library(data: Any) -> str | None:
 
 
 def row_labels(data: Any) -> Labels:
-    """A pandas index, unless it only counts the rows."""
+    """A pandas index as plain values."""
     if library(data) != "pandas":
         return None
     index = data.index

@@ -180,8 +180,10 @@ def read(
     if params is None and (data := _as_it_stands(source, metric)):
         return data
     chosen = _metrics.resolve(metric, params)
+    # A metric that a tree remembers says no more about new data than none does.
+    may_be_distances &= metric is None or isinstance(metric, Metric)
     if _sparse.is_sparse(source):
-        return _read_sparse(source, chosen, may_be_distances and metric is None, resources)
+        return _read_sparse(source, chosen, may_be_distances, resources)
     is_frame = _frames.library(source) is not None
     if chosen.name == "gower" and (is_frame or np.ndim(source) == 2):
         array, chosen = _read_mixed(source, chosen)
@@ -201,7 +203,7 @@ def read(
     )
     if data.layout != "points":
         return data
-    if metric is None and may_be_distances and data.n == data.dim:
+    if may_be_distances and data.n == data.dim:
         _refuse_ambiguous(values, resources)
     needs_fit = callable(chosen.name) or chosen.name in ("seuclidean", "mahalanobis")
     return _fit(data, resources._replace(progress=None)) if needs_fit else data
@@ -223,7 +225,8 @@ def prepared(rows: Any, metric: Metric, resources: Resources) -> Data:
     """Rows that have been through ``read`` once, and so are encoded or whitened already."""
     if metric.name == "gower":
         return outline(rows.shape, metric)._replace(values=rows)
-    return read(rows, EUCLIDEAN if metric.name == "mahalanobis" else metric, None, resources)
+    plain = EUCLIDEAN if metric.name == "mahalanobis" else metric
+    return read(rows, plain, None, resources, may_be_distances=False)
 
 
 def cross_distances(source: Any, known: int) -> NDArray[Any]:

@@ -1,6 +1,7 @@
 """Metric names and parameters, and what a metric estimates from the data."""
 
 import math
+import pickle
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -62,6 +63,7 @@ class Kernel(NamedTuple):
 
 
 EUCLIDEAN, PRECOMPUTED = Metric("euclidean", {}), Metric("precomputed", {})
+UNSAVED = Metric("an unsaved function", {})
 PLAIN = Kernel("euclidean")
 # The metrics that have nothing to estimate, when they are given no parameters.
 PLAIN_BY_NAME: dict[str | None, tuple[Metric, Kernel]] = {None: (EUCLIDEAN, PLAIN)} | {
@@ -69,6 +71,15 @@ PLAIN_BY_NAME: dict[str | None, tuple[Metric, Kernel]] = {None: (EUCLIDEAN, PLAI
     for alias, name in _NAMES.items()
     if name not in ("gower", "mahalanobis", "minkowski", "seuclidean")
 }
+
+
+def as_saved(metric: Metric) -> dict[str, Any]:
+    """Plain state. A function that cannot be pickled, such as a lambda, is left out."""
+    try:
+        pickle.dumps(metric.name)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        metric = UNSAVED
+    return metric._asdict()
 
 
 def resolve(metric: MetricLike | Metric, params: Mapping[str, Any] | None) -> Metric:
@@ -119,7 +130,7 @@ def fit_deviations(
     deviations = _standardised(points)[1] if variances is None else np.sqrt(variances)
     if len(points) == 1 and variances is None:
         deviations += 1
-    for column in np.flatnonzero(deviations == 0).tolist():
+    for column in np.flatnonzero(deviations < 1e-300).tolist():
         name = column if columns is None else columns[column]
         raise ValueError(
             f"column {name!r} has no variance, so seuclidean cannot scale it. Drop it."

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _analysis, _core
 from ._analysis import Suggestion
 from ._arrays import Labels, as_floats
-from ._metrics import Metric, MetricLike
+from ._metrics import Metric, MetricLike, as_saved
 from ._options import MetricOptions, one_of, real_number, spelled_out, whole_number
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ class Tree:
 
     def __getstate__(self) -> dict[str, Any]:
         metric = self._state.metric
-        return self._state._asdict() | {"version": _FORMAT, "metric": metric and metric._asdict()}
+        return self._state._asdict() | {"version": _FORMAT, "metric": metric and as_saved(metric)}
 
     def __setstate__(self, saved: Mapping[str, Any]) -> None:
         fields = dict(saved)

@@ -25,7 +25,9 @@ pub fn available(need: f64) -> f64 {
                 bytes = bytes.min(group.total_memory.saturating_sub(group.rss));
             }
             if let Some(limit) = address_limit {
-                bytes = bytes.min(limit.saturating_sub(process.virtual_memory()));
+                // Vectors hold more address space than they touch, and running out of it aborts.
+                let free = limit.saturating_sub(process.virtual_memory() + (2 << 20));
+                bytes = bytes.min(free / 5 * 4);
             }
         }
     }

@@ -16,7 +16,9 @@ def colours(labels: NDArray[np.integer]) -> NDArray[np.float64]:
     """Matplotlib's colour cycle for as long as it lasts, then distinct hues; grey for -1."""
     cycle = mpl.colors.to_rgba_array(mpl.rcParams["axes.prop_cycle"].by_key().get("color", ["C0"]))
     cycle = cycle[np.ptp(cycle[:, :3], axis=1) > 0.05]
-    shades = np.c_[labels * 0.618034 % 1, 0.55 + labels % 2 * 0.35, 0.85 - labels % 3 * 0.15]
+    shades = np.c_[
+        (labels * 0.618034 + 0.55) % 1, 0.55 + labels % 2 * 0.35, 0.85 - labels % 3 * 0.15
+    ]
     result = np.c_[mpl.colors.hsv_to_rgb(shades), np.ones(len(labels))]
     in_cycle = (labels >= 0) & (labels < len(cycle))
     result[in_cycle] = cycle[labels[in_cycle]]

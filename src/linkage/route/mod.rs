@@ -1,10 +1,12 @@
 //! The ways to a tree. A route pairs an engine with a store, and says which jobs it serves and
 //! at what cost. The costs are fitted to measurements on two cores; only their ratios matter.
 
+mod constrained;
 mod divisive;
 mod finish;
-mod graphs;
+mod listed;
 mod pointers;
+mod ranked;
 mod rows;
 mod spanning;
 mod spatial;
@@ -25,8 +27,8 @@ pub use spatial::search_seconds;
 /// The routes for the job's kind of input.
 pub fn routes(job: &Job) -> &'static [Route] {
     match job.shape.storage {
-        Storage::Listed { .. } => &[graphs::KRUSKAL, graphs::LISTED],
-        _ if job.options.connectivity.is_some() => &[graphs::CONSTRAINED],
+        Storage::Listed { .. } => &[listed::KRUSKAL, listed::LISTED],
+        _ if job.options.connectivity.is_some() => &[constrained::CONSTRAINED],
         _ => OVER_ALL_PAIRS,
     }
 }
@@ -46,8 +48,8 @@ static OVER_ALL_PAIRS: &[Route] = &[
     tables::MULTIWAY,
     divisive::DIANA,
     divisive::KMEANS,
-    graphs::GRAPH,
-    graphs::MODEL,
+    ranked::GRAPH,
+    ranked::MODEL,
     pointers::SLINK,
     pointers::CLINK,
 ];
@@ -67,6 +69,13 @@ pub struct Estimate {
     /// How much more they could put to use.
     pub spare_bytes: f64,
     pub follows_scipy: bool,
+}
+
+impl Estimate {
+    /// For a route that has no rival.
+    fn of_bytes(bytes: f64) -> Self {
+        Self { bytes, ..Self::default() }
+    }
 }
 
 pub struct Run<'a> {

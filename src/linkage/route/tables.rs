@@ -30,6 +30,11 @@ fn sets(run: &Run, sink: &mut Sink) -> Result<()> {
     let Kind::Set(rule) = run.job.method.kind else {
         return invalid("this route needs a set linkage.");
     };
+    if rule.sums() && !(2.0 * run.source.bound() * run.job.total_mass()).is_finite() {
+        return invalid(
+            "the sums of these distances are too large for float64. Scale the data down.",
+        );
+    }
     with_matrix(run, |source, shape| {
         let mut store = Sets::new(source, shape, rule, run.job.masses());
         match run.job.options.ties {

@@ -1,175 +1,28 @@
-//! The heap over the edge store: connectivity, lists of pairs, and the graph and model linkages.
+//! The graph and model linkages, whose heights are the ranks of their merges.
 
-use super::{Estimate, Route, Run, free_form, in_order};
+use super::constrained::{pooled_bytes, unconstrained};
+use super::{Estimate, Route, Run, in_order};
 use crate::dendrogram::Merge;
 use crate::error::{Result, invalid};
 use crate::linkage::engine::heap;
-use crate::linkage::rule::{Centres, Form, Heights};
+use crate::linkage::rule::{Form, Heights};
 use crate::linkage::sink::Sink;
 use crate::linkage::store::Store;
 use crate::linkage::store::affinity::Affinity;
-use crate::linkage::store::affinity::centroids::Centroids;
 use crate::linkage::store::affinity::graph::{Crossings, Descriptor, Graph, GraphRule};
 use crate::linkage::store::affinity::models::{Model, Models};
 use crate::linkage::store::affinity::pools::Pools;
-use crate::linkage::store::edges::{self, Apart, Edges, ListedPairs};
+use crate::linkage::store::edges::{self, Edges};
 use crate::linkage::store::members::Groups;
 use crate::linkage::{Job, Kind, Method, Options, Plan, Slot, neighbours};
-use crate::metric::{Geometry, Powered, Shape, Storage};
+use crate::metric::Shape;
 use crate::runtime::memory::Budget;
 use crate::structures::UnionFind;
 use crate::structures::sort::{float_key, sort_by_key};
 
-pub const CONSTRAINED: Route =
-    Route { algorithm: "heap", estimate: estimate_constrained, run: constrained };
 pub const GRAPH: Route = Route { algorithm: "heap", estimate: estimate_graph, run: graph };
+
 pub const MODEL: Route = Route { algorithm: "heap", estimate: estimate_model, run: model };
-
-pub const LISTED: Route = Route {
-    algorithm: "heap",
-    estimate: |job| {
-        let Storage::Listed { entries } = job.shape.storage else { return None };
-        matches!(free_form(job)?, Form::Largest | Form::Mean).then(|| {
-            let len = job.shape.len;
-            bytes_only(
-                ListedPairs::bytes(len, entries)
-                    + len as f64 * (heap::BYTES_PER_POINT + job.shape.own_bytes),
-            )
-        })
-    },
-    run: |run, sink| {
-        let (pairs, takes_largest) = (listed(run)?, free_form(run.job) == Some(Form::Largest));
-        let masses = if takes_largest { vec![1.0; run.job.shape.len] } else { run.job.masses() };
-        heap::run(
-            &mut ListedPairs::new(pairs, masses, takes_largest, run.job.options.fill, run.ctx)?,
-            Heights::UNCHANGED,
-            sink,
-            run.ctx,
-        )?;
-        run.job.options.fill.map_or(Ok(()), |fill| sink.join_the_rest(fill))
-    },
-};
-
-pub const KRUSKAL: Route = Route {
-    algorithm: "mst",
-    estimate: |job| {
-        (free_form(job)? == Form::Smallest)
-            .then(|| bytes_only(job.shape.len as f64 * (8.0 + 3.0 * job.shape.own_bytes)))
-    },
-    run: |run, sink| {
-        let (mut pairs, mut sets) = (listed(run)?.to_vec(), UnionFind::new(run.job.shape.len));
-        sort_by_key(&mut pairs, |pair| float_key(pair.height), run.ctx)?;
-        for (step, Merge { a, b, height }) in pairs.into_iter().enumerate() {
-            run.ctx.check_at(step, 16)?;
-            if sink.wants(height) && sets.union(a, b) {
-                sink.push(a, b, height)?;
-            }
-        }
-        run.job.options.fill.map_or(Ok(()), |fill| sink.join_the_rest(fill))
-    },
-};
-
-fn bytes_only(bytes: f64) -> Estimate {
-    Estimate { bytes, ..Estimate::default() }
-}
-
-fn listed<'a>(run: &'a Run) -> Result<&'a [Merge]> {
-    let largest = run.source.bound();
-    match (run.source.listed(), run.job.options.fill) {
-        (_, Some(fill)) if fill < largest => invalid(format!(
-            "fill is {fill}, but it must be at least the largest listed distance, {largest}."
-        )),
-        (pairs, _) => Ok(pairs.unwrap_or_default()),
-    }
-}
-
-/// The summary that serves the job without its members.
-fn centres(job: &Job, form: Form) -> Option<Centres> {
-    match (form, job.shape.geometry) {
-        (Form::Centres(centres, 2.0), Geometry::Euclidean) => Some(centres),
-        _ => None,
-    }
-}
-
-fn pooled_bytes(shape: &Shape, parts: usize) -> f64 {
-    shape.bytes_when_packed()
-        + shape.len as f64 * Pools::BYTES_PER_POINT
-        + 8.0 * Shape::given(parts).pairs()
-}
-
-fn estimate_constrained(job: &Job) -> Option<Estimate> {
-    let (form, graph, shape) =
-        (job.method.linkage()?.rule.traits().form, job.options.connectivity.as_ref()?, &job.shape);
-    let parts = if job.options.stop.height.is_some() { 1 } else { graph.parts.min(shape.len) };
-    let affinity = centres(job, form).map_or(pooled_bytes(shape, parts), |_| {
-        shape.len as f64 * Centroids::bytes_per_point(shape.dim)
-    });
-    let engine = shape.len as f64 * heap::BYTES_PER_POINT + heap::bytes(parts);
-    Some(bytes_only(affinity + engine + edges::bytes(shape.len, graph.entries.rows.len(), 8)))
-}
-
-fn constrained(run: &Run, sink: &mut Sink) -> Result<()> {
-    let (job, linkage, masses) = (run.job, run.linkage()?, run.job.masses());
-    let traits = linkage.rule.traits();
-    if let Some(centres) = centres(job, traits.form) {
-        return along_edges(
-            run,
-            Centroids::new(run.points()?, &masses, centres, run.ctx)?,
-            run.heights_of_squares()?,
-            sink,
-        );
-    }
-    let Form::Centres(centres, exponent) = traits.form else {
-        let groups = Groups::new(run.source, job.shape, traits.form, masses.clone());
-        return along_edges(run, Pools::new(groups, &masses, None), Heights::UNCHANGED, sink);
-    };
-    let scale = Heights::scale_for(traits, run.source.bound());
-    let gaps = Powered { source: run.source, scale, exponent };
-    let groups = Groups::new(
-        &gaps,
-        job.shape,
-        if traits.form.has_mass() { Form::Mean } else { Form::Weighted },
-        masses.clone(),
-    );
-    let heights = Heights::new(linkage.units_at(exponent), exponent, scale, job.total_mass());
-    along_edges(run, Pools::new(groups, &masses, Some(centres)), heights, sink)
-}
-
-fn along_edges(
-    run: &Run,
-    affinity: impl Affinity,
-    heights: Heights,
-    sink: &mut Sink,
-) -> Result<()> {
-    let pairs = run
-        .job
-        .options
-        .connectivity
-        .as_ref()
-        .map_or(Ok(Vec::new()), |graph| graph.entries.edges(run.ctx))?;
-    let mut store = Edges::new(affinity, run.job.shape.len, &{ pairs }, run.ctx)?;
-    in_order(run, &mut store, heights, sink)?;
-    if run.job.options.stop.height.is_some() {
-        return Ok(());
-    }
-    let live = store.live();
-    unconstrained(run, { store }.affinity, live, 4096, heights, sink)
-}
-
-fn unconstrained(
-    run: &Run,
-    affinity: impl Affinity,
-    live: Vec<Slot>,
-    grain: usize,
-    heights: Heights,
-    sink: &mut Sink,
-) -> Result<()> {
-    if live.len() < 2 || !sink.wants(0.0) {
-        return Ok(());
-    }
-    sink.rename(live.clone());
-    in_order(run, &mut Apart::new(affinity, live, grain, run.ctx)?, heights, sink)
-}
 
 /// The graph's parts are not known beforehand. Each has more points than one point has neighbours.
 fn estimate_graph(job: &Job) -> Option<Estimate> {
@@ -177,7 +30,7 @@ fn estimate_graph(job: &Job) -> Option<Estimate> {
     let rule = GraphRule { neighbours: rule.neighbours.min(shape.len), ..*rule };
     let store = edges::bytes(shape.len, shape.len * rule.neighbours, size_of::<Crossings>());
     let on_edges = store + shape.len as f64 * (rule.bytes_per_point() + heap::BYTES_PER_POINT);
-    Some(bytes_only(
+    Some(Estimate::of_bytes(
         on_edges.max(neighbours::bytes(shape, rule.neighbours)).max(pooled_bytes(shape, 1)),
     ))
 }
@@ -277,7 +130,9 @@ fn estimate_model(job: &Job) -> Option<Estimate> {
     } else {
         0.0
     };
-    Some(bytes_only(ward.max(Models::bytes(len, dim) + heap::bytes(start) + 48.0 * len as f64)))
+    Some(Estimate::of_bytes(
+        ward.max(Models::bytes(len, dim) + heap::bytes(start) + 48.0 * len as f64),
+    ))
 }
 
 fn model(run: &Run, sink: &mut Sink) -> Result<()> {
