@@ -27,6 +27,8 @@ def client():
         ("complete", "cosine"),
         ("average", "l1"),
         ("centroid", None),
+        ("single", "cosine"),
+        ("single", "l1"),
     ],
 )
 def test_workers_run_the_tiles_and_give_the_same_tree(client, method, metric):
@@ -56,3 +58,23 @@ def test_a_worker_killed_in_the_middle(client, tmp_path):
         hac_rs.linkage(X, "average", "cosine"),
     )
     assert os.path.exists(marker)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock"])
+@pytest.mark.parametrize("stop_height", [None, 2])
+def test_single_linkage_with_ties_and_tight_clumps(metric, stop_height):
+    points = np.repeat(blobs(40, 50).round(), 60, axis=0) + 1e-7 * (blobs(2400, 50, 1) > 7)
+    options = {"algorithm": "tiled", "stop_height": stop_height}
+    ours, expected = (
+        hac_rs.agglomerate(data, "single", metric, **options)
+        for data in (da.from_array(points), points)
+    )
+    np.testing.assert_allclose(ours.cophenetic(), expected.cophenetic(), rtol=1e-9)
+
+
+def test_large_rescans_run_on_the_workers_too(client):
+    points = blobs(26_000, 64).astype(np.float32)
+    with get_task_stream(client) as stream:
+        Z = hac_rs.linkage(da.from_array(points), "single", "cityblock")
+    assert len({task["key"][0] for task in stream.data if "hac-rs-tiles" in str(task["key"])}) > 1
+    assert_same_tree(Z, hac_rs.linkage(points, "single", "cityblock"))

@@ -239,3 +239,12 @@ def test_an_engine_that_cannot_serve_lists_those_that_can():
         hac_rs.linkage(blobs(9, 2), "centroid", algorithm="chain")
     with pytest.raises(ValueError, match="kdtree"):
         hac_rs.linkage(blobs(9, 4), "ward", algorithm="quadtree")
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_rounding_on_a_tie_does_not_reshape_a_weighted_tree(seed, metric):
+    X = np.random.default_rng(seed).integers(1, 10, size=(700, 3))
+    limit = least_memory(X, "weighted", metric)
+    Z = hac_rs.linkage(X, "weighted", metric, algorithm="tiled", memory_limit=limit)
+    check_by_recurrence(Z, "weighted", squareform(pdist(X, metric)))

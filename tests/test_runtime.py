@@ -83,6 +83,11 @@ print(sorted(outcomes))
     assert run(script).strip() == "['refused', 'worked']"
 
 
+def test_two_hundred_thousand_embeddings_keep_their_summaries_in_a_gigabyte():
+    job = ((200_000, 384), "average", "cosine")
+    assert hac_rs.plan(*job, memory_limit="1GB") == hac_rs.plan(*job)
+
+
 def test_a_refusal_says_what_is_needed_and_what_fits():
     with pytest.raises(
         MemoryError,

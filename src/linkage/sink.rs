@@ -32,6 +32,7 @@ pub struct Sink<'a> {
     /// The leaf in each slot, if slots are not leaves.
     leaves: Option<Vec<Slot>>,
     needs_sorting: bool,
+    keeps_nesting: bool,
     /// A merge's height is its number, counted from 1.
     uses_ranks: bool,
     ceiling: f64,
@@ -49,6 +50,7 @@ impl<'a> Sink<'a> {
             outcome: Outcome::default(),
             leaves: None,
             needs_sorting: false,
+            keeps_nesting: false,
             uses_ranks: false,
             ceiling: stop.height.unwrap_or(f64::INFINITY),
             next_ceiling_update: stop.clusters.map_or(usize::MAX, |clusters| len - clusters),
@@ -65,6 +67,23 @@ impl<'a> Sink<'a> {
     #[inline]
     fn leaf(&self, slot: Slot) -> Slot {
         self.leaves.as_ref().map_or(slot, |leaves| leaves[slot as usize])
+    }
+
+    /// For merges of clusters, each named by a slot that the merged cluster may keep. On a tie,
+    /// rounding can put one below its child, and sorting would then give the tree another shape.
+    pub fn keep_nesting(&mut self) {
+        self.keeps_nesting = true;
+    }
+
+    fn lift_to_children(&mut self) -> Result<()> {
+        let mut tops = vec![f64::NEG_INFINITY; self.len];
+        for (step, Merge { a, b, height }) in self.merges.iter_mut().enumerate() {
+            self.ctx.check_at(step, 1)?;
+            let (a, b) = (*a as usize, *b as usize);
+            *height = height.max(tops[a]).max(tops[b]);
+            (tops[a], tops[b]) = (*height, *height);
+        }
+        Ok(())
     }
 
     /// For methods whose own values are no heights. Those go in the notes.
@@ -168,6 +187,9 @@ impl<'a> Sink<'a> {
 
     pub fn finish(mut self) -> Result<Outcome> {
         self.leaves = None;
+        if self.keeps_nesting {
+            self.lift_to_children()?;
+        }
         if self.needs_sorting {
             sort_by_key(&mut self.merges, |merge| float_key(merge.height), self.ctx)?;
             let ceiling = self.stop.height.unwrap_or(f64::INFINITY);

@@ -2,8 +2,9 @@
 //! waits in one heap as a lower bound, and is looked for again only if it is stale on top.
 
 use std::cmp::{Ordering, Reverse};
-use std::collections::HashMap;
 use std::collections::binary_heap::{BinaryHeap, PeekMut};
+
+use rustc_hash::FxHashMap;
 
 use crate::error::Result;
 use crate::linkage::Slot;
@@ -39,6 +40,8 @@ struct Candidate {
 struct Shortlist {
     pairs: Vec<Neighbour>,
     time: u32,
+    /// A guess at an index that the next list's pairs are within.
+    reach: f64,
 }
 
 struct Search<'a, S> {
@@ -47,7 +50,7 @@ struct Search<'a, S> {
     /// By slot: the number of merges when its cluster was formed.
     born: Vec<u32>,
     searches: Vec<u8>,
-    shortlists: HashMap<Slot, Shortlist>,
+    shortlists: FxHashMap<Slot, Shortlist>,
 }
 
 impl<S: HeapStore> Search<'_, S> {
@@ -56,7 +59,7 @@ impl<S: HeapStore> Search<'_, S> {
     fn again(&mut self, owner: Slot, ctx: &Context) -> Result<Option<Neighbour>> {
         let searches = &mut self.searches[owner as usize];
         if *searches > PLAIN_SEARCHES
-            && let Some(Shortlist { pairs, time }) = self.shortlists.get_mut(&owner)
+            && let Some(Shortlist { pairs, time, .. }) = self.shortlists.get_mut(&owner)
         {
             let next = std::iter::from_fn(|| pairs.pop())
                 .find(|pair| self.born[pair.slot as usize] <= *time);
@@ -68,18 +71,25 @@ impl<S: HeapStore> Search<'_, S> {
         let Some(growth) = searches.checked_sub(PLAIN_SEARCHES + 1) else {
             return self.store.nearest_owned(owner, ctx);
         };
-        let Some(mut pairs) = self.store.owned(owner, f64::INFINITY, ctx)? else {
-            return self.store.nearest_owned(owner, ctx);
-        };
-        let order = |a: &Neighbour, b: &Neighbour| b.partial_cmp(a).unwrap_or(Ordering::Equal);
         let len = (16usize << (2 * growth.min(10))).min(self.born.len() / SHORTLIST_SHARE).max(16);
+        let reach = self.shortlists.get(&owner).map(|shortlist| shortlist.reach);
+        let within = reach.map(|reach| self.store.owned(owner, reach, ctx)).transpose()?.flatten();
+        let listed = match within.filter(|pairs| 2 * pairs.len() >= len) {
+            None => self.store.owned(owner, f64::INFINITY, ctx)?,
+            enough => enough,
+        };
+        let Some(mut pairs) = listed else { return self.store.nearest_owned(owner, ctx) };
+        let order = |a: &Neighbour, b: &Neighbour| b.partial_cmp(a).unwrap_or(Ordering::Equal);
         if let Some(first) = pairs.len().checked_sub(len) {
             pairs.select_nth_unstable_by(first, order);
             pairs = pairs[first..].to_vec();
         }
         pairs.sort_unstable_by(order);
         let nearest = pairs.pop();
-        self.shortlists.insert(owner, Shortlist { pairs, time: self.time });
+        let reach = nearest
+            .zip(pairs.first())
+            .map_or(f64::INFINITY, |(near, far)| far.index + 1.5 * (far.index - near.index));
+        self.shortlists.insert(owner, Shortlist { pairs, time: self.time, reach });
         Ok(nearest)
     }
 
@@ -117,7 +127,7 @@ pub fn run(
         candidate(owner as Slot, nearest, 0).into_iter().for_each(|entry| heap.push(entry));
     }
     let (born, searches) = (vec![0; store.slots()], vec![0; store.slots()]);
-    let mut search = Search { store, time: 0, born, searches, shortlists: HashMap::new() };
+    let mut search = Search { store, time: 0, born, searches, shortlists: FxHashMap::default() };
     for step in 0usize.. {
         let Some(mut top) = heap.peek_mut() else { break };
         let Candidate { key, owner, partner, time } = top.0;

@@ -1,6 +1,7 @@
 //! The algorithms that pick the next merges.
 
 pub mod boruvka;
+pub mod boruvka_on_lists;
 pub mod chain;
 pub mod filter;
 pub mod heap;

@@ -1,17 +1,19 @@
 //! The routes over tiles, for many dimensions or any metric, in linear memory.
 
 use super::{Estimate, Route, Run, finish, free_form, spanning};
+use crate::dendrogram::Merge;
 use crate::error::Result;
 use crate::linkage::Job;
 use crate::linkage::engine::filter::edges::{Measured, Screened};
-use crate::linkage::engine::filter::{self, tiled::spanning_edges};
-use crate::linkage::engine::{heap, rounds};
+use crate::linkage::engine::filter::{self, tiled::Edges};
+use crate::linkage::engine::{boruvka_on_lists, heap, rounds};
 use crate::linkage::rule::{Centres, Form, Heights};
 use crate::linkage::sink::Sink;
 use crate::linkage::store::lists::list::Blend;
 use crate::linkage::store::lists::{self, LEAST_ROWS, Lists, Pooled, Summaries};
 use crate::linkage::store::members::Groups;
 use crate::metric::{Geometry, Screen, Shape, Storage, tiles};
+use crate::runtime::Context;
 
 pub const SUMMARIES: Route =
     Route { algorithm: "tiled", estimate: estimate_summaries, run: by_summaries };
@@ -21,7 +23,7 @@ pub const SCREENED_SINGLE: Route = Route {
     estimate: |job| {
         let shape = &job.shape;
         (free_form(job)? == Form::Smallest && has_screen(shape)).then(|| Estimate {
-            seconds: 0.6 * shape.pairs() * Screen::pair_seconds(shape.dim)
+            seconds: 0.6 * share_of_passes(job) * shape.pairs() * Screen::pair_seconds(shape.dim)
                 + shape.len as f64 * (3e-6 + 14e-9 * shape.dim as f64),
             bytes: shape.len as f64
                 * (shape.own_bytes
@@ -45,7 +47,8 @@ pub const SINGLE: Route = Route {
     estimate: |job| {
         let shape = &job.shape;
         (free_form(job)? == Form::Smallest).then(|| Estimate {
-            seconds: 0.6 * shape.pairs() * (shape.pair_seconds + 0.1e-9) + shape.len as f64 * 3e-6,
+            seconds: 0.6 * share_of_passes(job) * shape.pairs() * (shape.pair_seconds + 0.1e-9)
+                + shape.len as f64 * 3e-6,
             bytes: streaming_bytes(shape) + shape.len as f64 * filter::BYTES_PER_POINT,
             spare_bytes: packing_bytes(shape),
             follows_scipy: false,
@@ -61,6 +64,13 @@ pub const SINGLE: Route = Route {
         sink.push_edges(edges, Heights::UNCHANGED)
     },
 };
+
+fn spanning_edges(edges: &impl Edges, ceiling: f64, ctx: &Context) -> Result<Vec<Merge>> {
+    match ctx.workers {
+        Some(_) => boruvka_on_lists::spanning_edges(edges, ceiling, ctx),
+        None => filter::tiled::spanning_edges(edges, ceiling, ctx),
+    }
+}
 
 /// Passes that other processes share count for this much of their time.
 fn share_of_passes(job: &Job) -> f64 {
@@ -177,8 +187,9 @@ fn estimate_pooled(job: &Job) -> Option<Estimate> {
         + rounds::BYTES_PER_POINT;
     let screen =
         if screens_members(shape) { Screen::bytes_per_vector(shape.dim) + 32.0 } else { 0.0 };
+    // With a screen the scans cost little, and the last pass needs only dot products.
     let scans = if screens_members(shape) {
-        4e-9 - 0.4 * shape.pair_seconds
+        3e-9 - 0.58 * shape.pair_seconds
     } else {
         1e-9 + 1.6 * shape.pair_seconds
     };

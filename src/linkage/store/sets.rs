@@ -21,6 +21,8 @@ pub struct Sets<'a> {
     all_points: Box<dyn Packed + 'a>,
     /// The points that were single when they were last packed.
     singles: Vec<Slot>,
+    /// Their slots, or `UNRANKED` for those that have merged since.
+    single_ranks: Vec<f64>,
     packed_singles: Box<dyn Packed + 'a>,
     members: Members,
     /// By point: its cluster, and its entry in that cluster's row.
@@ -60,6 +62,7 @@ impl<'a> Sets<'a> {
             own_entries: vec![0.0; shape.len],
             rows: vec![Vec::new(); shape.len],
             ranks: points.iter().map(|&slot| slot.into()).collect(),
+            single_ranks: points.iter().map(|&slot| slot.into()).collect(),
             labels: points.clone(),
             ids: points.clone(),
             prototypes: points.clone(),
@@ -176,7 +179,11 @@ impl<'a> Sets<'a> {
             .collect();
         members.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let base = if rule == SetRule::MinimumSumIncrease { self.cost(slot as usize) } else { 0.0 };
-        let mut best = f64::INFINITY;
+        let mut best = if rule == SetRule::MinimumSumIncrease {
+            f64::INFINITY
+        } else {
+            least(&indices, ranks).value
+        };
         for &other in self.merged.iter().filter(|&&other| ranks[other as usize] < UNRANKED) {
             ctx.check_at(other as usize, members.len())?;
             let (row, index) = (&self.rows[other as usize], &mut indices[other as usize]);
@@ -197,9 +204,6 @@ impl<'a> Sets<'a> {
         if members.len() == 1 && self.is_unweighted {
             return Ok(indices);
         }
-        let is_single = |&&point: &&Slot| {
-            ranks[point as usize] < UNRANKED && self.rows[point as usize].is_empty()
-        };
         let mut centred: Vec<f64> =
             self.singles.iter().map(|&point| indices[point as usize]).collect();
         let masses: Vec<f64> =
@@ -207,7 +211,8 @@ impl<'a> Sets<'a> {
         let ranks: Vec<f64> = self
             .singles
             .iter()
-            .map(|point| if is_single(&point) { 0.0 } else { UNRANKED })
+            .zip(&self.single_ranks)
+            .map(|(&point, rank)| rank + ranks[point as usize])
             .collect();
         for block in members.chunks(4) {
             best = best.min(least(&centred, &ranks).value - base);
@@ -231,6 +236,13 @@ impl<'a> Sets<'a> {
     }
 
     fn nearest(&self, slot: Slot, ctx: &Context) -> Result<Option<Neighbour>> {
+        // Under every rule, two points of mass 1 are their distance apart.
+        if self.is_unweighted && self.rows[slot as usize].is_empty() {
+            let earlier = &self.singles[..self.singles.partition_point(|&point| point < slot)];
+            let mut distances = vec![0.0; earlier.len()];
+            self.packed_singles.fill(&[slot], 0..earlier.len(), &mut distances)?;
+            return Ok(Neighbour::found(least(&distances, &self.single_ranks)));
+        }
         let ranks = self.older(slot);
         Ok(Neighbour::found(least(&self.indices(slot, &ranks, f64::NEG_INFINITY, ctx)?, &ranks)))
     }
@@ -251,6 +263,9 @@ impl<'a> Sets<'a> {
             each_row(
                 &mut |part| vectorized!(_ => row.iter_mut().zip(part).for_each(|(a, &b)| *a = rule.join(*a, b))),
             )?;
+        }
+        for place in group.iter().filter_map(|slot| self.singles.binary_search(slot).ok()) {
+            self.single_ranks[place] = UNRANKED;
         }
         for &gone in &group[1..] {
             self.members.merge(kept, gone);
@@ -279,6 +294,7 @@ impl<'a> Sets<'a> {
             self.singles.retain(|&point| {
                 self.ranks[point as usize] < UNRANKED && self.rows[point as usize].is_empty()
             });
+            self.single_ranks.retain(|&rank| rank < UNRANKED);
             self.packed_singles = self.source.pack(&self.singles);
         }
         Ok(())

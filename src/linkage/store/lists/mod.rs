@@ -70,7 +70,7 @@ pub struct Lists<C> {
 }
 
 pub fn bytes_per_point(list_len: usize) -> f64 {
-    240.0 + 24.0 * list_len as f64
+    210.0 + 18.0 * list_len as f64
 }
 
 impl<C: Clusters> Lists<C> {

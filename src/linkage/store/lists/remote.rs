@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::list::Collector;
-use super::scan::{self, Tiles};
+use super::scan::{self, Tag, Tiles};
 use crate::error::{Result, invalid};
 use crate::runtime::workers::Meeting;
 use crate::runtime::{Context, spans};
@@ -11,25 +11,25 @@ use crate::runtime::{Context, spans};
 /// Smaller passes, other than the first, are over before a scheduler has started them.
 const LEAST_SECONDS: f64 = 1.0;
 
-/// A block's candidate lists: the names of its items, and their collectors if they are wanted.
+/// A block's candidate lists: the tags of its items, and their collectors if they are wanted.
 struct Ledger {
-    names: Vec<u32>,
+    tags: Vec<Tag>,
     collectors: Vec<Collector>,
 }
 
 impl Ledger {
     fn to_bytes(&self) -> Vec<u8> {
-        let mut words = vec![self.names.len() as u32];
-        words.extend(&self.names);
+        let mut words = vec![self.tags.len() as u32];
+        words.extend(bytemuck::cast_slice::<Tag, u32>(&self.tags));
         self.collectors.iter().for_each(|collector| collector.write(&mut words));
         bytemuck::cast_slice(&words).to_vec()
     }
 
     fn from_bytes(bytes: &[u8]) -> Self {
         let words: Vec<u32> = bytemuck::pod_collect_to_vec(bytes);
-        let (names, mut rest) = words[1..].split_at(words[0] as usize);
+        let (tags, mut rest) = words[1..].split_at(2 * words[0] as usize);
         Self {
-            names: names.to_vec(),
+            tags: bytemuck::cast_slice(tags).to_vec(),
             collectors: std::iter::from_fn(|| Collector::read(&mut rest)).collect(),
         }
     }
@@ -42,14 +42,16 @@ fn blocks_of(positions: &[u32]) -> impl Iterator<Item = &[u32]> {
 }
 
 /// The collectors of the `rows`, or of all the columns if there are none, from the workers. `None`
-/// if the pass should run here.
+/// if the pass should run here. With the rows may come a group for each position.
 pub fn collect(
     tiles: &impl Tiles,
-    rows: Option<&[u32]>,
+    rows: Option<(&[u32], &[u32])>,
     len: usize,
     ceiling: f64,
     ctx: &Context,
 ) -> Result<Option<Vec<Collector>>> {
+    let (rows, groups) = (rows.map(|(rows, _)| rows), rows.map_or(&[][..], |(_, groups)| groups));
+    let tag = |&name: &u32| Tag { name, group: groups.get(name as usize).copied().unwrap_or(name) };
     let is_large = |rows: &[u32]| {
         (rows.len() * tiles.columns()) as f64 * tiles.pair_seconds().unwrap_or(0.0) > LEAST_SECONDS
     };
@@ -67,7 +69,7 @@ pub fn collect(
             positions.iter().filter(|_| is_wanted).map(|_| Collector::new(len, ceiling)).collect();
         blocks.push((
             tiles.export(positions, ctx)?,
-            Ledger { names: positions.to_vec(), collectors }.to_bytes(),
+            Ledger { tags: positions.iter().map(tag).collect(), collectors }.to_bytes(),
         ));
         count += usize::from(is_wanted);
     }
@@ -91,20 +93,20 @@ pub fn meet(
 ) -> Result<Vec<Vec<u8>>> {
     let mut ledgers: Vec<Ledger> = ledgers.iter().map(|bytes| Ledger::from_bytes(bytes)).collect();
     match &mut ledgers[..] {
-        [Ledger { names, collectors }] => scan::within_block(tiles, names, collectors, ctx)?,
+        [Ledger { tags, collectors }] => scan::within_block(tiles, tags, collectors, ctx)?,
         [first, second] => {
-            let mut names = first.names.clone();
-            names.resize(second_start, u32::MAX);
-            names.extend(&second.names);
+            let mut tags = first.tags.clone();
+            tags.resize(second_start, Tag { name: u32::MAX, group: u32::MAX });
+            tags.extend(&second.tags);
             let pieces = |range: Range<usize>| spans(range, scan::BLOCK);
             for (rows, of_rows) in
-                pieces(0..first.names.len()).zip(first.collectors.chunks_mut(scan::BLOCK))
+                pieces(0..first.tags.len()).zip(first.collectors.chunks_mut(scan::BLOCK))
             {
                 let mut of_columns = second.collectors.chunks_mut(scan::BLOCK);
-                for columns in pieces(second_start..names.len()) {
+                for columns in pieces(second_start..tags.len()) {
                     scan::between_blocks(
                         tiles,
-                        &names,
+                        &tags,
                         (rows.clone(), of_rows),
                         (columns, of_columns.next()),
                         ctx,

@@ -59,11 +59,19 @@ pub fn sweep(
     Ok(())
 }
 
+/// What collectors call a position, and its group. Pairs within a group are passed over.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+pub struct Tag {
+    pub name: u32,
+    pub group: u32,
+}
+
 /// Offers each pair of `rows` and `columns` to the collectors of both its ends. If the two ranges
-/// are the same, `of_columns` is `None`. Collectors know each position by its name.
+/// are the same, `of_columns` is `None`.
 pub fn between_blocks(
     tiles: &impl Tiles,
-    names: &[u32],
+    tags: &[Tag],
     (rows, of_rows): (Range<usize>, &mut [Collector]),
     (columns, mut of_columns): (Range<usize>, Option<&mut [Collector]>),
     ctx: &Context,
@@ -79,9 +87,9 @@ pub fn between_blocks(
     sweep(tiles, &positions, columns.clone(), ctx, |k, first, values| {
         let (own, offset) = (&mut of_rows[k], first - columns.start);
         within_limits(values, &limits[offset..], own.limit, |column| hits.push(column));
-        let (name, names) = (names[rows.start + k], &names[first..]);
-        for column in hits.drain(..).filter(|&column| names[column] != name) {
-            own.offer(values[column], names[column]);
+        let (Tag { name, group }, tags) = (tags[rows.start + k], &tags[first..]);
+        for column in hits.drain(..).filter(|&column| tags[column].group != group) {
+            own.offer(values[column], tags[column].name);
             if let Some(other) = of_columns.as_mut().map(|all| &mut all[offset + column]) {
                 other.offer(values[column], name);
                 limits[offset + column] = other.limit;
@@ -99,7 +107,7 @@ pub fn meetings(round: usize, blocks: usize) -> impl Iterator<Item = Meeting> {
 /// Offers each pair of the first positions, as many as there are collectors, reading it once.
 pub fn within_block(
     tiles: &impl Tiles,
-    names: &[u32],
+    tags: &[Tag],
     collectors: &mut [Collector],
     ctx: &Context,
 ) -> Result<()> {
@@ -112,7 +120,7 @@ pub fn within_block(
             Some(((range(a), blocks[a].take()?), (range(b), blocks[b].take())))
         });
         ctx.each_if(tiles.pair_seconds().is_some(), tasks, |(rows, columns)| {
-            between_blocks(tiles, names, rows, columns, ctx)
+            between_blocks(tiles, tags, rows, columns, ctx)
         })?;
     }
     Ok(())
@@ -128,9 +136,10 @@ pub fn all_pairs(
     if let Some(collectors) = remote::collect(tiles, None, len, ceiling, ctx)? {
         return Ok(collectors);
     }
-    let names: Vec<u32> = (0..tiles.columns() as u32).collect();
-    let mut collectors: Vec<_> = names.iter().map(|_| Collector::new(len, ceiling)).collect();
-    within_block(tiles, &names, &mut collectors, ctx).map(|()| collectors)
+    let tags: Vec<Tag> =
+        (0..tiles.columns() as u32).map(|name| Tag { name, group: name }).collect();
+    let mut collectors: Vec<_> = tags.iter().map(|_| Collector::new(len, ceiling)).collect();
+    within_block(tiles, &tags, &mut collectors, ctx).map(|()| collectors)
 }
 
 /// The nearest columns of some rows. `refine(row, column, value)` gives the value to collect,

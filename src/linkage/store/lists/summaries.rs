@@ -27,9 +27,9 @@ pub struct Summaries<'a> {
 }
 
 impl<'a> Summaries<'a> {
-    /// Half the points can be in merged pairs, and the screen is copied as it shrinks.
+    /// The peak is when half the points are in merged pairs, and the screen is copied to shrink.
     pub fn bytes_per_point(dim: usize) -> f64 {
-        4.0 * dim as f64 + 1.75 * Screen::bytes_per_vector(dim) + 96.0
+        4.0 * dim as f64 + 1.5 * Screen::bytes_per_vector(dim) + 96.0
     }
 
     pub fn new(
@@ -137,7 +137,7 @@ impl Clusters for Summaries<'_> {
         let distant = if exact {
             None
         } else {
-            remote::collect(&self.tiles, Some(&rows), len, ceiling, ctx)?
+            remote::collect(&self.tiles, Some((&rows, &[])), len, ceiling, ctx)?
         };
         let collectors = distant
             .map_or_else(|| scan::some_rows(&self.tiles, &rows, (len, ceiling), ctx, refine), Ok)?;
