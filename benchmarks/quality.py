@@ -18,10 +18,13 @@ def lines(random):
     return directions[THREE] * random.uniform(-1, 1, (600, 1)) + 0.01 * random.normal(size=(600, 3))
 
 
-def spreads(random):
-    return np.array([[0, 0], [2, 0], [0, 3]])[THREE] + np.array([[0.1], [0.5], [3]])[
-        THREE
-    ] * random.normal(size=(600, 2))
+def spreads(random, centres=((0, 0), (2, 0), (8, 0))):
+    widths = np.array([0.1, 0.5, 3])[THREE, None]
+    return np.array(centres)[THREE] + widths * random.normal(size=(600, 2))
+
+
+def overlapping_spreads(random):
+    return spreads(random, ((0, 0), (2, 0), (0, 3)))
 
 
 def apart(random):
@@ -36,6 +39,7 @@ def linkages():
     for draw, model in (
         (lines, CodingLength(0.01)),
         (spreads, SameDistribution()),
+        (overlapping_spreads, SameDistribution()),
         (apart, SameDistribution()),
     ):
         for method in (model, "ward"):
