@@ -248,3 +248,12 @@ def test_rounding_on_a_tie_does_not_reshape_a_weighted_tree(seed, metric):
     limit = least_memory(X, "weighted", metric)
     Z = hac_rs.linkage(X, "weighted", metric, algorithm="tiled", memory_limit=limit)
     check_by_recurrence(Z, "weighted", squareform(pdist(X, metric)))
+
+
+@pytest.mark.parametrize("method", ["single", "complete", "average", "ward", "centroid"])
+def test_many_dimensions_never_go_to_a_spatial_tree(method):
+    for n in (300, 2100, 3000, 5000):
+        for dim in (48, 128, 768):
+            for metric in ["euclidean", "cityblock"] if method in POOLED else ["euclidean"]:
+                plan = hac_rs.plan(rng().random((n, dim)), method, metric=metric)
+                assert plan.algorithm != "kdtree", (n, dim, metric)
