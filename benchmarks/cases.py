@@ -653,56 +653,7 @@ def scale():
     )
 
 
-def untuned(n):
-    """Inputs that nothing was tuned on."""
-    import pandas as pd
-    from sklearn.datasets import load_digits
-
-    random = inputs.rng()
-    yield "digits", lambda: np.resize(load_digits().data, (n, 64)) + random.normal(size=(n, 64))
-    yield "ratings", lambda: random.integers(1, 6, (n, 20))
-    yield "sorted rows", lambda: np.sort(inputs.uniform(n, 8), axis=0)
-    yield "heavy tails", lambda: random.standard_cauchy((n, 15))
-    yield "1 column", lambda: inputs.uniform(n, 1)
-    yield "2,000 columns", lambda: inputs.gaussian(min(n, 2500), 2000)
-    yield "a frame", lambda: pd.DataFrame(inputs.blobs(n, 30).astype(np.float32))
-
-
-def from_square(D, method):
-    from scipy.spatial.distance import squareform
-
-    return fastcluster(method)(squareform(D, checks=False))
-
-
-def sweep():
-    for n in (50, 5000):
-        for method in ("single", "complete", "average", "ward", "centroid"):
-            for name, data in untuned(n):
-                peer = (
-                    vector
-                    if method in ("single", "ward", "centroid")
-                    and name in ("1 column", "sorted rows")
-                    else fastcluster
-                )
-                yield Case(
-                    f"{method}, {n:,}, {name}",
-                    data,
-                    ours(method, "euclidean"),
-                    "fastcluster",
-                    peer(method),
-                    agree=False,
-                )
-            square = partial(lambda n: call("scipy.spatial.distance.squareform")(distances(n)()), n)
-            yield Case(
-                f"{method}, {n:,}, a square matrix",
-                square,
-                ours(method, "precomputed"),
-                "fastcluster",
-                partial(from_square, method=method),
-            )
-
-
 GROUPS = {
     group.__name__: list(group())
-    for group in (core, spatial, tiles, linkages, divisive, answers, graphs, scale, sweep)
+    for group in (core, spatial, tiles, linkages, divisive, answers, graphs, scale)
 }

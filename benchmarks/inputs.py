@@ -159,3 +159,41 @@ def listed_pairs(n):
         + sparse.coo_array((np.ones(len(strays) - 1), (strays[:-1], strays[1:])), shape=(n, n))
     ).tocoo()
     return pairs.data, pairs
+
+
+def _digits(n):
+    """scikit-learn's digits; past the real ones, each is a blend of two."""
+    from sklearn.datasets import load_digits
+
+    real = load_digits().data
+    first, second = rng().integers(len(real), size=(2, n))
+    return np.r_[real, 0.7 * real[first] + 0.3 * real[second]][:n]
+
+
+def _pixels(n):
+    from sklearn.datasets import load_sample_image
+
+    pixels = load_sample_image("flower.jpg").reshape(-1, 3)
+    return pixels[np.linspace(0, len(pixels) - 1, n).astype(int)]
+
+
+def _frame(n):
+    import pandas as pd
+
+    return pd.DataFrame(blobs(n, 12) * 10.0 ** np.linspace(-1, 2, 12)).astype({0: int, 11: int})
+
+
+# Points that no engine was fitted to, by their number.
+UNTUNED = {
+    "digits": _digits,
+    "ratings": lambda n: rng().integers(1, 6, (n, 20)),
+    "sorted rows": lambda n: np.sort(uniform(n, 8), axis=0),
+    "pixels": _pixels,
+    "heavy tails": lambda n: rng().standard_cauchy((n, 15)),
+    "1 column": lambda n: rng().lognormal(size=(n, 1)),
+    "2,000 columns": lambda n: rng().poisson(np.exp(blobs(n, 2000) / 5)).astype(float),
+    "float32": lambda n: gaussian(n, 30),
+    "Fortran order": lambda n: np.asfortranarray(clumped(n, 6)),
+    "a frame": _frame,
+    "repeated rows": lambda n: blobs(1 + n // 20, 40)[rng().integers(1 + n // 20, size=n)],
+}

@@ -56,9 +56,17 @@ def in_fresh_process(*job):
         return pool.submit(measure, *job).result()
 
 
-def cell(seconds, added, _):
+def duration(seconds):
     scale, unit = (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
-    return f"{seconds * scale:.3g} {unit}, {added / 1e6:,.0f} MB"
+    return f"{figure(seconds * scale)} {unit}"
+
+
+def figure(number):
+    return f"{number:.3g}" if number < 999 else f"{number:,.0f}"
+
+
+def cell(seconds, added, _):
+    return f"{duration(seconds)}, {added / 1e6:,.0f} MB"
 
 
 def row(group, index, only_ours):
@@ -72,7 +80,7 @@ def row(group, index, only_ours):
     target = (
         "" if case.target is None else f"{case.target:.3g}" + " (missed)" * (ratio < case.target)
     )
-    cells = [case.name, cell(*ours), case.peer_name, cell(*peer), f"{ratio:.3g}", target]
+    cells = [case.name, cell(*ours), case.peer_name, cell(*peer), figure(ratio), target]
     return f"| {' | '.join(cells)} |"
 
 

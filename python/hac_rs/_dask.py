@@ -1,8 +1,8 @@
 """The tile passes as tasks on the caller's Dask scheduler."""
 
-import operator
 import sys
 import uuid
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -37,7 +37,7 @@ class _Meeting:
 
 
 class Scheduled:
-    """Runs one pass: each block's candidate lists go from each of its meetings to the next."""
+    """Runs one pass. If lists are ``handed_on``, a block's go from each meeting to its next."""
 
     def __init__(self, data: Data) -> None:
         self._points = data.values
@@ -49,6 +49,7 @@ class Scheduled:
         self,
         blocks: list[tuple[bytes | NDArray[np.uint32], bytes]],
         meetings: list[tuple[int, int]],
+        handed_on: bool,
     ) -> list[bytes]:
         dask, run = require("dask", "dask"), uuid.uuid4().hex
 
@@ -60,24 +61,21 @@ class Scheduled:
         for k, (block, lists) in enumerate(blocks):
             graph[key("block", k)] = block if isinstance(block, bytes) else self._points[block]
             graph[key("empty", k)] = lists
-        latest, with_lists = (
-            [key("empty", k) for k in range(len(blocks))],
-            {first for first, _ in meetings},
-        )
+        latest = [key("empty", k) for k in range(len(blocks))]
+        # Only blocks that come first in some meeting have lists that change.
+        firsts = {first for first, _ in meetings}
         for step, meeting in enumerate(meetings):
             pair = list(dict.fromkeys(meeting))
-            graph[key("tiles", step)] = (
-                self._meeting,
-                [key("block", k) for k in pair],
-                [latest[k] for k in pair],
-            )
-            for place, k in enumerate(pair):
-                if k in with_lists:
-                    latest[k] = key("lists", step, place)
-                    graph[latest[k]] = (operator.itemgetter(place), key("tiles", step))
+            task = (self._meeting, [key("block", k) for k in pair], [latest[k] for k in pair])
+            graph[key("tiles", step)] = task
+            for place, k in enumerate(pair if handed_on else pair[:1]):
+                if k in firsts:
+                    graph[key("lists", step, place)] = (itemgetter(place), key("tiles", step))
+                    latest[k] = key("lists", step, place) if handed_on else latest[k]
+        each = [key("lists", step, 0) for step in range(len(meetings))]
         schedule = dask.base.get_scheduler() or require("dask.threaded", "dask").get
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
-            return list(schedule(graph, latest[: len(with_lists)]))
+            return list(schedule(graph, latest[: len(firsts)] if handed_on else each))
 
 
 def with_scheduler(resources: Resources, source: Any, data: Data) -> Resources:

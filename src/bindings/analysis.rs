@@ -1,11 +1,11 @@
 //! Questions that need the distances too.
 
-use numpy::{IntoPyArray, PyArray1};
+use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
 use super::call::Resources;
 use super::cluster::MethodChoice;
-use super::data::{Array, Data};
+use super::data::{Array, Data, Vector};
 use super::tree::view;
 use crate::analysis::assign::{self, Fitted};
 use crate::analysis::clusters::{self, Labels};
@@ -13,8 +13,6 @@ use crate::analysis::{correlation, leaf_order};
 use crate::error::Result;
 use crate::metric::tiles;
 use crate::runtime::memory;
-
-type Floats<'py> = Bound<'py, PyArray1<f64>>;
 
 #[pyfunction]
 fn cophenetic_correlation(
@@ -36,7 +34,7 @@ fn optimal_flips<'py>(
     matrix: Array<'py, f64>,
     data: Data<'py>,
     resources: Resources,
-) -> Result<Bound<'py, PyArray1<bool>>> {
+) -> Result<Vector<'py, bool>> {
     let tree = view(&matrix);
     let need = ("the optimal leaf order", leaf_order::bytes(tree.leaves()));
     Ok(data
@@ -54,7 +52,7 @@ fn silhouettes<'py>(
     count: usize,
     merges: Array<'py, u32>,
     resources: Resources,
-) -> Result<(Floats<'py>, Vec<f64>)> {
+) -> Result<(Vector<'py, f64>, Vec<f64>)> {
     let (labels, merges) = (Labels { labels: &labels, count }, merges.as_chunks().0);
     let need = (
         "the silhouette",
@@ -75,7 +73,7 @@ fn within<'py>(
     count: usize,
     masses: Option<Array<'py, f64>>,
     resources: Resources,
-) -> Result<(Floats<'py>, Bound<'py, PyArray1<u32>>)> {
+) -> Result<(Vector<'py, f64>, Vector<'py, u32>)> {
     let (labels, masses) = (Labels { labels: &labels, count }, masses.as_deref());
     let need =
         ("finding the representatives", clusters::BYTES_PER_POINT * labels.labels.len() as f64);
@@ -93,7 +91,7 @@ fn cross_distances<'py>(
     data: Data<'py>,
     known: u32,
     resources: Resources,
-) -> Result<Floats<'py>> {
+) -> Result<Vector<'py, f64>> {
     let need =
         ("predict", 8.0 * f64::from(known) * (data.source()?.shape.len as f64 - f64::from(known)));
     let distances = data.measure(py, &resources, need, true, |source, shape, ctx| {
@@ -126,7 +124,7 @@ fn heights_to_clusters<'py>(
     py: Python<'py>,
     clusters: Clusters<'py>,
     distances: Array<'py, f64>,
-) -> Result<Floats<'py>> {
+) -> Result<Vector<'py, f64>> {
     let Clusters { method, vectorized, matrix, labels, count, masses, entries } = clusters;
     let (method, labels, distances) =
         (method.resolve(vectorized)?, Labels { labels: &labels, count }, &*distances);

@@ -1,11 +1,11 @@
 //! Planning and building trees.
 
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods};
+use numpy::{IntoPyArray, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
 
 use super::call::Resources;
 use super::callables::CallableRule;
-use super::data::{Array, Data, EntryArrays, Source};
+use super::data::{Array, Data, EntryArrays, Source, Vector};
 use crate::error::{Result, invalid};
 use crate::linkage::rule::{Merger, Thirds};
 use crate::linkage::{Connectivity, Job, Method, NAMED, Options, Plan, Stop, Ties};
@@ -84,7 +84,7 @@ fn plan(
     })
 }
 
-type PerMerge<'py> = Option<Bound<'py, PyArray1<f64>>>;
+type PerMerge<'py> = Option<Vector<'py, f64>>;
 /// The fields of `hac_rs._build.Built`.
 type Built<'py> = (Bound<'py, PyArray2<f64>>, PerMerge<'py>, PerMerge<'py>, Option<(usize, f64)>);
 
@@ -114,7 +114,7 @@ fn recurrence<'py>(
     py: Python<'py>,
     method: MethodChoice,
     nines: Array<'py, f64>,
-) -> Result<Bound<'py, PyArray1<f64>>> {
+) -> Result<Vector<'py, f64>> {
     let method = method.resolve(false)?;
     let Some(linkage) = method.linkage() else {
         return invalid(format!("{} has no recurrence.", method.name));

@@ -12,6 +12,8 @@ use crate::metric::{
 };
 use crate::runtime::Context;
 
+pub type Vector<'py, T> = Bound<'py, PyArray1<T>>;
+
 /// A contiguous array that stays borrowed while Rust reads it.
 pub struct Array<'py, T: Element>(PyReadonlyArrayDyn<'py, T>);
 
@@ -192,11 +194,7 @@ fn check(py: Python<'_>, data: Data<'_>, resources: Resources) -> Result<()> {
 }
 
 #[pyfunction]
-fn pdist<'py>(
-    py: Python<'py>,
-    data: Data<'py>,
-    resources: Resources,
-) -> Result<Bound<'py, PyArray1<f64>>> {
+fn pdist<'py>(py: Python<'py>, data: Data<'py>, resources: Resources) -> Result<Vector<'py, f64>> {
     let shape = data.source()?.shape;
     let (need, as_scipy) = (("pdist", 8.0 * shape.pairs()), shape.geometry == Geometry::Euclidean);
     let distances = data.measure(py, &resources, need, as_scipy, |source, shape, ctx| {
@@ -213,7 +211,7 @@ fn project<'py>(
     origin: Array<'py, f64>,
     directions: Array<'py, f64>,
     resources: Resources,
-) -> Result<Bound<'py, PyArray1<f64>>> {
+) -> Result<Vector<'py, f64>> {
     let (values, origin, directions) = (points.values(), &*origin, &*directions);
     let points = Matrix { values, rows: values.count() / origin.len(), dim: origin.len() };
     Ok(resources

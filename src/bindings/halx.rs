@@ -1,16 +1,16 @@
 //! The loops of HAL-x.
 
-use numpy::{IntoPyArray, PyArray1, PyReadwriteArray1};
+use numpy::{IntoPyArray, PyReadwriteArray1};
 use pyo3::prelude::*;
 
 use super::call::Resources;
-use super::data::{Array, Data, Numbers};
+use super::data::{Array, Data, Numbers, Vector};
 use crate::error::Result;
 use crate::halx::{self, Classifiers};
 use crate::linkage::neighbours;
 use crate::metric::Matrix;
 
-type Modes<'py> = (Bound<'py, PyArray1<f64>>, Bound<'py, PyArray1<u32>>);
+type Modes<'py> = (Vector<'py, f64>, Vector<'py, u32>);
 
 #[pyfunction]
 fn density_modes<'py>(

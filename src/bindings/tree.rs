@@ -1,10 +1,10 @@
 //! Questions about a finished tree.
 
-use numpy::{IntoPyArray, PyArray1};
+use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
 use super::call::Resources;
-use super::data::Array;
+use super::data::{Array, Vector};
 use crate::dendrogram::{Cut, Dendrogram, Meetings, Multiway, Numbering};
 use crate::error::Result;
 use crate::runtime::Context;
@@ -29,15 +29,13 @@ fn ask<R: Send>(
     })
 }
 
-type Vector<'py, T> = Result<Bound<'py, PyArray1<T>>>;
-
 #[pyfunction]
 fn validate(py: Python<'_>, matrix: Array<'_, f64>) -> Result<()> {
     ask(py, &matrix, ("checking Z", 2.0), |tree, _| tree.validate())
 }
 
 #[pyfunction]
-fn leaves<'py>(py: Python<'py>, matrix: Array<'py, f64>) -> Vector<'py, i64> {
+fn leaves<'py>(py: Python<'py>, matrix: Array<'py, f64>) -> Result<Vector<'py, i64>> {
     let order = ask(py, &matrix, ("leaves", 12.0), |tree, _| {
         Ok(tree.leaf_order().into_iter().map(i64::from).collect::<Vec<_>>())
     });
@@ -50,7 +48,7 @@ fn cut<'py>(
     matrix: Array<'py, f64>,
     limits: (usize, f64, usize, usize),
     left_to_right: bool,
-) -> Vector<'py, i64> {
+) -> Result<Vector<'py, i64>> {
     let (clusters, height, max_size, min_size) = limits;
     let numbering = if left_to_right { Numbering::LeftToRight } else { Numbering::FirstAppearance };
     let cut = Cut { clusters, height, max_size, min_size };
@@ -60,12 +58,12 @@ fn cut<'py>(
 
 /// For each node, the position of its first leaf from the left.
 #[pyfunction]
-fn starts<'py>(py: Python<'py>, matrix: Array<'py, f64>) -> Vector<'py, u32> {
+fn starts<'py>(py: Python<'py>, matrix: Array<'py, f64>) -> Result<Vector<'py, u32>> {
     Ok(ask(py, &matrix, ("the layout", 8.0), |tree, _| Ok(tree.starts()))?.into_pyarray(py))
 }
 
 #[pyfunction]
-fn cophenetic<'py>(py: Python<'py>, matrix: Array<'py, f64>) -> Vector<'py, f64> {
+fn cophenetic<'py>(py: Python<'py>, matrix: Array<'py, f64>) -> Result<Vector<'py, f64>> {
     let need = ("cophenetic", 4.0 * view(&matrix).leaves() as f64 + 60.0);
     Ok(ask(py, &matrix, need, |tree, ctx| Meetings::new(tree).condensed(ctx))?.into_pyarray(py))
 }
@@ -76,7 +74,7 @@ fn group_heights<'py>(
     matrix: Array<'py, f64>,
     labels: Array<'py, u32>,
     count: usize,
-) -> Vector<'py, f64> {
+) -> Result<Vector<'py, f64>> {
     let labels = &*labels;
     let heights = ask(py, &matrix, ("the summary", 90.0), |tree, _| {
         Ok(Meetings::new(tree).heights_of_groups(labels, count))

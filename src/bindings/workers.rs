@@ -14,7 +14,12 @@ use crate::runtime::workers::{Block, Meeting, Workers};
 pub struct Scheduler<'a>(pub &'a Py<PyAny>);
 
 impl Workers for Scheduler<'_> {
-    fn run(&self, blocks: Vec<(Block, Vec<u8>)>, meetings: Vec<Meeting>) -> Result<Vec<Vec<u8>>> {
+    fn run(
+        &self,
+        blocks: Vec<(Block, Vec<u8>)>,
+        meetings: Vec<Meeting>,
+        handed_on: bool,
+    ) -> Result<Vec<Vec<u8>>> {
         Python::attach(|py| {
             let convert = |(block, lists): (Block, Vec<u8>)| match block {
                 Block::Screened(bytes) => {
@@ -26,7 +31,7 @@ impl Workers for Scheduler<'_> {
             };
             let blocks: Vec<_> = blocks.into_iter().map(convert).collect();
             let lists: Vec<Bound<'_, PyBytes>> =
-                self.0.bind(py).call1((blocks, meetings))?.extract()?;
+                self.0.bind(py).call1((blocks, meetings, handed_on))?.extract()?;
             Ok(lists.iter().map(|lists| lists.as_bytes().to_vec()).collect())
         })
     }

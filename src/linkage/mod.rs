@@ -21,6 +21,6 @@ type Slot = u32;
 
 /// What a worker needs to run its part of a tile pass.
 pub mod tile_passes {
-    pub use super::store::lists::remote::meet;
+    pub use super::store::lists::remote::worker::meet;
     pub use super::store::tile_sources::{PointTiles, ScreenTiles};
 }

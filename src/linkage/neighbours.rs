@@ -7,6 +7,7 @@ use fearless_simd::prelude::*;
 use super::Slot;
 use super::route::search_seconds;
 use super::store::Neighbour;
+use super::store::lists::Wanted;
 use super::store::lists::list::Collector;
 use super::store::lists::scan::{self, Tiles};
 use super::store::tile_sources::{PointTiles, ScreenTiles};
@@ -62,7 +63,8 @@ fn in_tiles(
     refine: impl Fn(u32, u32, f64) -> f64 + Sync,
     distance: impl Fn(f64) -> f64,
 ) -> Result<Vec<Neighbour>> {
-    let found = scan::some_rows(tiles, rows, (count, f64::INFINITY), ctx, refine)?;
+    let wanted = Wanted { len: count, ceiling: f64::INFINITY, exact: true };
+    let found = scan::some_rows(tiles, rows, |row| row, wanted, ctx, refine)?;
     Ok(found
         .into_iter()
         .flat_map(Collector::into_sorted)

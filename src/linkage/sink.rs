@@ -32,7 +32,9 @@ pub struct Sink<'a> {
     /// The leaf in each slot, if slots are not leaves.
     leaves: Option<Vec<Slot>>,
     needs_sorting: bool,
-    keeps_nesting: bool,
+    /// Merges name slots that the merged cluster may keep, and are not edges between points.
+    joins_clusters: bool,
+    sorts_as_scipy: bool,
     /// A merge's height is its number, counted from 1.
     uses_ranks: bool,
     ceiling: f64,
@@ -50,7 +52,8 @@ impl<'a> Sink<'a> {
             outcome: Outcome::default(),
             leaves: None,
             needs_sorting: false,
-            keeps_nesting: false,
+            joins_clusters: false,
+            sorts_as_scipy: false,
             uses_ranks: false,
             ceiling: stop.height.unwrap_or(f64::INFINITY),
             next_ceiling_update: stop.clusters.map_or(usize::MAX, |clusters| len - clusters),
@@ -69,12 +72,12 @@ impl<'a> Sink<'a> {
         self.leaves.as_ref().map_or(slot, |leaves| leaves[slot as usize])
     }
 
-    /// For merges of clusters, each named by a slot that the merged cluster may keep. On a tie,
-    /// rounding can put one below its child, and sorting would then give the tree another shape.
-    pub fn keep_nesting(&mut self) {
-        self.keeps_nesting = true;
+    /// SciPy lets a tie re-form, which under its own rules changes no later height.
+    pub fn sort_as_scipy(&mut self) {
+        self.sorts_as_scipy = true;
     }
 
+    /// On a tie, rounding can put a merge below its child, and sorting would then reshape the tree.
     fn lift_to_children(&mut self) -> Result<()> {
         let mut tops = vec![f64::NEG_INFINITY; self.len];
         for (step, Merge { a, b, height }) in self.merges.iter_mut().enumerate() {
@@ -138,6 +141,13 @@ impl<'a> Sink<'a> {
     /// [`Sink::push`] for merges that come in any order, so long as children precede parents.
     #[inline]
     pub fn push_unordered(&mut self, a: Slot, b: Slot, height: f64) -> Result<()> {
+        self.joins_clusters = true;
+        self.push_edge(a, b, height)
+    }
+
+    /// Records an edge of a spanning forest.
+    #[inline]
+    pub fn push_edge(&mut self, a: Slot, b: Slot, height: f64) -> Result<()> {
         self.needs_sorting = true;
         self.push(a, b, height)
     }
@@ -146,7 +156,7 @@ impl<'a> Sink<'a> {
     pub fn push_edges(&mut self, edges: Vec<Merge>, heights: Heights) -> Result<()> {
         edges
             .into_iter()
-            .try_for_each(|edge| self.push_unordered(edge.a, edge.b, heights.of(edge.height)))
+            .try_for_each(|edge| self.push_edge(edge.a, edge.b, heights.of(edge.height)))
     }
 
     /// Attaches a value to the latest merge. Merges must come in order.
@@ -187,7 +197,7 @@ impl<'a> Sink<'a> {
 
     pub fn finish(mut self) -> Result<Outcome> {
         self.leaves = None;
-        if self.keeps_nesting {
+        if self.joins_clusters && !self.sorts_as_scipy {
             self.lift_to_children()?;
         }
         if self.needs_sorting {

@@ -14,7 +14,12 @@ pub enum Block {
 pub type Meeting = (usize, usize);
 
 pub trait Workers: Sync {
-    /// Each block comes with its candidate lists, which are passed from each of its meetings to the
-    /// next. Returns them as they end up.
-    fn run(&self, blocks: Vec<(Block, Vec<u8>)>, meetings: Vec<Meeting>) -> Result<Vec<Vec<u8>>>;
+    /// Each block comes with a ledger. If they are `handed_on` from each of its meetings to the next,
+    /// it returns those of the first blocks as they end up. Otherwise it returns each meeting's result.
+    fn run(
+        &self,
+        blocks: Vec<(Block, Vec<u8>)>,
+        meetings: Vec<Meeting>,
+        handed_on: bool,
+    ) -> Result<Vec<Vec<u8>>>;
 }

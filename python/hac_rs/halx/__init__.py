@@ -123,20 +123,22 @@ class HALx(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         sample = (sample - self.mean_) / self.scale_
         self.sample_indices_ = rows
         self.embedding_ = _seeds.embed(sample, rows, n, self.embedding, seed, resources.n_jobs)
-        seeds = _seeds.find_seeds(self.embedding_, bandwidth, resources)
+        seeds = _seeds.find_seeds(sample, self.embedding_, bandwidth, resources)
         self.seed_labels_ = np.full(len(rows), -1)
         for label, part in enumerate(part for found in seeds for part in found.parts):
-            self.seed_labels_[part] = label
-        self._keep(_merging.merge_seeds(sample, seeds, self._classifier(seed), seed))
+            self.seed_labels_[part.members] = label
+        self._keep(_merging.merge_seeds(sample, seeds, self._learners(seed), seed))
         self.labels_ = self.predict(X)
         return self
 
-    def _classifier(self, seed: int) -> Any:
+    def _learners(self, seed: int) -> _merging.Learners:
         if self.classifier is None:
-            return LogisticRegression(class_weight="balanced", solver="newton-cholesky")
+            linear = partial(LogisticRegression, solver="newton-cholesky")
+            return _merging.Learners(linear(class_weight="balanced"), linear())
         classifier = clone(self.classifier)
-        is_unseeded = classifier.get_params().get("random_state", 0) is None
-        return classifier.set_params(random_state=seed) if is_unseeded else classifier
+        if classifier.get_params().get("random_state", 0) is None:
+            classifier.set_params(random_state=seed)
+        return _merging.Learners(classifier, classifier)
 
     def _keep(self, hierarchy: _merging.Hierarchy) -> None:
         self.tree_ = Tree(State(hierarchy.matrix, method="HALx", scores=hierarchy.scores))

@@ -9,11 +9,18 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
-from ._seeds import Seed
+from ._seeds import Cluster, Seed
 
 _LINKS = 4
-# A classifier sees at most this many points of each side.
-_MOST_POINTS = 1000
+# A score comes from about this many points of each side.
+_MOST_POINTS = 5000
+
+
+class Learners(NamedTuple):
+    """The classifier that scores a pair of cores, and the one that a node keeps."""
+
+    scoring: Any
+    kept: Any
 
 
 class Hierarchy(NamedTuple):
@@ -24,8 +31,9 @@ class Hierarchy(NamedTuple):
 
 
 def _merge(
-    sample: NDArray[np.float64], cores: list[NDArray[np.int64]], classifier: Any, seed: int
+    sample: NDArray[np.float64], clusters: list[Cluster], learners: Learners, seed: int
 ) -> Hierarchy:
+    cores = [cluster.core for cluster in clusters]
     count, random = len(cores), np.random.default_rng(seed)
     centres = np.array([sample[core].mean(axis=0) for core in cores])
     gaps = np.linalg.norm(centres[:, None] - centres, axis=2)
@@ -38,30 +46,24 @@ def _merge(
     # By node, while it lives: its seeds.
     live = {node: [node] for node in range(count)}
 
-    def training_set(pair: tuple[int, int]) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    def training_set(sides: list[list[NDArray[np.int64]]]) -> tuple[NDArray[Any], NDArray[Any]]:
+        rows = [np.concatenate(side) for side in sides]
+        return sample[np.concatenate(rows)], np.repeat([0, 1], [len(side) for side in rows])
+
+    def drawn(seeds: list[int]) -> list[NDArray[np.int64]]:
         # Each seed has the same allowance, so a rare one is not lost in a large cluster.
-        sides = [
-            np.concatenate(
-                [
-                    random.permutation(cores[k])[: max(50, _MOST_POINTS // len(live[node]))]
-                    for k in live[node]
-                ]
-            )
-            for node in pair
-        ]
-        return sample[np.concatenate(sides)], np.repeat([0, 1], [len(side) for side in sides])
+        allowance = max(50, _MOST_POINTS // len(seeds))
+        return [random.permutation(cores[k])[:allowance] for k in seeds]
 
     def separability(pair: tuple[int, int]) -> float:
-        folds = StratifiedKFold(5, shuffle=True, random_state=seed)
-        return float(
-            cross_val_score(
-                clone(classifier),
-                *training_set(pair),
-                cv=folds,
-                scoring="balanced_accuracy",
-                error_score="raise",
-            ).mean()
+        accuracies = cross_val_score(
+            learners.scoring,
+            *training_set([drawn(live[node]) for node in pair]),
+            cv=StratifiedKFold(5, shuffle=True, random_state=seed),
+            scoring="balanced_accuracy",
+            error_score="raise",
         )
+        return float(accuracies.mean())
 
     known: dict[tuple[int, int], float] = {}
     rows, scores, classifiers = [], [], []
@@ -73,7 +75,9 @@ def _merge(
         a, b = min(
             pairs, key=lambda pair: (known[pair], gaps[np.ix_(live[pair[0]], live[pair[1]])].mean())
         )
-        classifiers.append(clone(classifier).fit(*training_set((a, b))))
+        # It will label the points at the border too, so it learns from all the members.
+        sides = [[clusters[k].members for k in live[child]] for child in (a, b)]
+        classifiers.append(clone(learners.kept).fit(*training_set(sides)))
         live[node] = live.pop(a) + live.pop(b)
         rows.append([a, b, node - count + 1, len(live[node])])
         scores.append(known[a, b])
@@ -81,15 +85,15 @@ def _merge(
 
 
 def merge_seeds(
-    sample: NDArray[np.float64], seeds: list[Seed], classifier: Any, random_state: int
+    sample: NDArray[np.float64], seeds: list[Seed], learners: Learners, random_state: int
 ) -> Hierarchy:
     """One tree whose leaves are the seeds' parts, in order.
 
     Parts merge first, within their seeds. They are scored on all their points and not on cores, so
     only one that truly stands apart passes the threshold.
     """
-    inner = [_merge(sample, seed.parts, classifier, random_state) for seed in seeds]
-    outer = _merge(sample, [seed.core for seed in seeds], classifier, random_state)
+    inner = [_merge(sample, seed.parts, learners, random_state) for seed in seeds]
+    outer = _merge(sample, [seed.whole for seed in seeds], learners, random_state)
     # For each hierarchy, the number in the whole tree of each of its nodes so far.
     starts = np.cumsum([0, *(len(seed.parts) for seed in seeds)]).tolist()
     numbers = [list(range(start, end)) for start, end in itertools.pairwise(starts)]

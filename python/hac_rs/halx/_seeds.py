@@ -10,6 +10,7 @@ from .. import _core, _inputs
 from .._arrays import as_floats
 from .._extras import require
 from .._options import Resources
+from . import _borders
 
 LEAST_CORE = 20
 # A point climbs among this many neighbours, so an island of more points has its own mode.
@@ -56,12 +57,24 @@ def embed(
     return np.array(tsne.fit(sample))
 
 
-class Seed(NamedTuple):
-    """One mode of the density, as places in the sample."""
+class Cluster(NamedTuple):
+    """Places in the sample. Its separability is scored on its core."""
 
+    members: NDArray[np.int64]
     core: NDArray[np.int64]
+
+
+class Seed(NamedTuple):
+    """One mode of the density."""
+
+    whole: Cluster
     # The clusters of a finer density inside it, where rare populations show.
-    parts: list[NDArray[np.int64]]
+    parts: list[Cluster]
+
+
+def _large(labels: NDArray[np.integer], order: NDArray[np.int64]) -> list[NDArray[np.int64]]:
+    clusters = [order[labels[order] == label] for label in np.unique(labels)]
+    return [members for members in clusters if len(members) >= 2 * LEAST_CORE] or [order]
 
 
 def _modes(
@@ -71,16 +84,19 @@ def _modes(
     data = _inputs.read(plane, "euclidean", None, resources)
     width = bandwidth * float(np.sqrt(plane.var(axis=0).mean())) or 1.0
     densities, modes = _core.density_modes(data, width, _NEIGHBOURS, resources)
-    order = np.argsort(-densities, kind="stable")
-    clusters = [order[modes[order] == mode] for mode in np.unique(modes)]
-    return [members for members in clusters if len(members) >= 2 * LEAST_CORE] or [order]
+    return _large(modes, np.argsort(-densities, kind="stable"))
 
 
-def find_seeds(plane: NDArray[np.float64], bandwidth: float, resources: Resources) -> list[Seed]:
-    return [
-        Seed(
-            members[: len(members) // 2],
-            [members[part] for part in _modes(plane[members], _INNER_WIDTH * bandwidth, resources)],
-        )
-        for members in _modes(plane, bandwidth, resources)
-    ]
+def find_seeds(
+    sample: NDArray[np.float64], plane: NDArray[np.float64], bandwidth: float, resources: Resources
+) -> list[Seed]:
+    modes, depths = _modes(plane, bandwidth, resources), np.ones(len(plane))
+    # Cores and parts follow the plane's torn borders, since a smooth one would pass for real.
+    for members in modes:
+        depths[members] = np.arange(len(members)) / len(members)
+    labels, seeds = _borders.redrawn(_borders.features(sample), modes), []
+    for members in _large(labels, np.argsort(depths, kind="stable")):
+        parts = [members[part] for part in _modes(plane[members], _INNER_WIDTH * bandwidth, resources)]
+        whole = Cluster(members, members[: len(members) // 2])
+        seeds.append(Seed(whole, [Cluster(part, part) for part in parts]))
+    return seeds

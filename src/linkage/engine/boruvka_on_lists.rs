@@ -5,7 +5,7 @@ use super::filter::tiled::Edges;
 use crate::dendrogram::Merge;
 use crate::error::Result;
 use crate::linkage::store::lists::list::{Collector, List};
-use crate::linkage::store::lists::{remote, scan};
+use crate::linkage::store::lists::{Wanted, scan};
 use crate::runtime::Context;
 use crate::structures::UnionFind;
 
@@ -45,8 +45,9 @@ pub fn spanning_edges(edges: &impl Edges, ceiling: f64, ctx: &Context) -> Result
     let (tiles, mut sets, mut forest) =
         (edges.tiles(&places, ctx)?, UnionFind::new(places.len()), Vec::new());
     let into_list = |collector: Collector| collector.into_list(false, |place| place);
+    let wanted = Wanted { len: LIST_LEN, ceiling, exact: false };
     let mut lists: Vec<List> =
-        scan::all_pairs(&tiles, LIST_LEN, ceiling, ctx)?.into_iter().map(into_list).collect();
+        scan::all_pairs(&tiles, wanted, ctx)?.into_iter().map(into_list).collect();
     loop {
         let components: Vec<u32> = places.iter().map(|&place| sets.find(place)).collect();
         // Each edge has two ends, so the largest component need not look for its own.
@@ -63,17 +64,17 @@ pub fn spanning_edges(edges: &impl Edges, ceiling: f64, ctx: &Context) -> Result
             if unsure.is_empty() {
                 break;
             }
-            let refine = |row: u32, column: u32, bound: f64| match exact {
-                _ if components[row as usize] == components[column as usize] => f64::INFINITY,
-                true => edges.length(points[row as usize], points[column as usize], bound),
-                false => bound,
+            let length = |row: u32, column: u32, bound| {
+                edges.length(points[row as usize], points[column as usize], bound)
             };
-            let rows = Some((&unsure[..], &components[..]));
-            let distant =
-                if exact { None } else { remote::collect(&tiles, rows, LIST_LEN, ceiling, ctx)? };
-            let found = distant.map_or_else(
-                || scan::some_rows(&tiles, &unsure, (LIST_LEN, ceiling), ctx, refine),
-                Ok,
+            let component = |place: u32| components[place as usize];
+            let found = scan::some_rows(
+                &tiles,
+                &unsure,
+                component,
+                Wanted { exact, ..wanted },
+                ctx,
+                length,
             )?;
             unsure
                 .iter()

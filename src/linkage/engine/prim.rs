@@ -24,7 +24,7 @@ pub fn over_all_pairs(
     ctx: &Context,
 ) -> Result<()> {
     traverse::<false>(source, shape, ctx, |previous, point, distance| {
-        sink.push_unordered(previous, point, distance)
+        sink.push_edge(previous, point, distance)
     })
 }
 
@@ -86,7 +86,7 @@ pub fn over_edges(len: usize, edges: &[Merge], sink: &mut Sink) -> Result<()> {
             continue;
         }
         if let Some(previous) = newest.replace(point) {
-            sink.push_unordered(previous, point, key_float(key))?;
+            sink.push_edge(previous, point, key_float(key))?;
         }
         let onward = links.of(point).iter().filter(|(other, _)| !inside[*other as usize]);
         frontier.extend(onward.map(|&(other, distance)| Reverse((float_key(distance), other))));

@@ -27,7 +27,6 @@ pub fn run(
     sink: &mut Sink,
     ctx: &Context,
 ) -> Result<Vec<Slot>> {
-    sink.keep_nesting();
     let mut live: Vec<Slot> = (0..store.slots() as Slot).collect();
     let mut states = vec![State::Changed; live.len()];
     let mut nearest = vec![Neighbour::NONE; live.len()];

@@ -9,7 +9,7 @@ use crate::linkage::store::affinity::Affinity;
 use crate::linkage::store::affinity::centroids::Centroids;
 use crate::linkage::store::affinity::pools::Pools;
 use crate::linkage::store::edges::{self, Apart, Edges};
-use crate::linkage::store::members::Groups;
+use crate::linkage::store::groups::Groups;
 use crate::linkage::{Job, Slot};
 use crate::metric::{Geometry, Powered, Shape};
 

@@ -7,7 +7,7 @@ use crate::linkage::engine::chain;
 use crate::linkage::rule::Heights;
 use crate::linkage::sink::Sink;
 use crate::linkage::store::Start;
-use crate::linkage::store::members::Groups;
+use crate::linkage::store::groups::Groups;
 use crate::linkage::store::rows::Rows;
 use crate::metric::{Given, Shape};
 

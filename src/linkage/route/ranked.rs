@@ -13,7 +13,7 @@ use crate::linkage::store::affinity::graph::{Crossings, Descriptor, Graph, Graph
 use crate::linkage::store::affinity::models::{Model, Models};
 use crate::linkage::store::affinity::pools::Pools;
 use crate::linkage::store::edges::{self, Edges};
-use crate::linkage::store::members::Groups;
+use crate::linkage::store::groups::Groups;
 use crate::linkage::{Job, Kind, Method, Options, Plan, Slot, neighbours};
 use crate::metric::Shape;
 use crate::runtime::memory::Budget;

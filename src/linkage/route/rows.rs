@@ -20,9 +20,8 @@ pub const CHAIN: Route = Route {
         Some(Estimate { follows_scipy: form != Form::Smallest, ..estimate(job) })
     },
     run: |run, sink| {
-        // SciPy lets a tie re-form, which under its seven rules changes no later height.
-        if !run.job.follows_scipy() {
-            sink.keep_nesting();
+        if run.job.follows_scipy() {
+            sink.sort_as_scipy();
         }
         if run.job.shape.len > SQUARE_POINTS || run.job.shape.storage == Storage::Callable {
             return with_rows(run, |rows, heights| chain::run(rows, heights, sink, run.ctx));

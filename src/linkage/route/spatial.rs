@@ -6,7 +6,7 @@ use crate::linkage::Job;
 use crate::linkage::engine::{boruvka, heap, rounds};
 use crate::linkage::rule::{Centres, Form, Heights};
 use crate::linkage::sink::Sink;
-use crate::linkage::store::members::Groups;
+use crate::linkage::store::groups::Groups;
 use crate::linkage::store::spatial::{ByCentres, ByMembers, Sites, Spatial};
 use crate::metric::{Geometry, Reordered, Space};
 use crate::structures::spatial::Split;

@@ -9,9 +9,9 @@ use crate::linkage::engine::filter::{self, tiled::Edges};
 use crate::linkage::engine::{boruvka_on_lists, heap, rounds};
 use crate::linkage::rule::{Centres, Form, Heights};
 use crate::linkage::sink::Sink;
+use crate::linkage::store::groups::Groups;
 use crate::linkage::store::lists::list::Blend;
 use crate::linkage::store::lists::{self, LEAST_ROWS, Lists, Pooled, Summaries};
-use crate::linkage::store::members::Groups;
 use crate::metric::{Geometry, Screen, Shape, Storage, tiles};
 use crate::runtime::Context;
 

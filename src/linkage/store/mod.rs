@@ -4,9 +4,11 @@
 pub mod affinity;
 pub mod edges;
 pub mod gaps;
+pub mod groups;
 pub mod lists;
 pub mod members;
 pub mod rows;
+pub mod runs;
 pub mod sets;
 pub mod spatial;
 pub mod square;

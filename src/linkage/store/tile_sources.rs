@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::lists::scan::Tiles;
 use crate::error::Result;
+use crate::kernels::vectorized;
 use crate::linkage::Slot;
-use crate::linkage::rule::{Bulk, Centres};
+use crate::linkage::rule::{Bulk, Centres, Heights};
 use crate::metric::{Distances, Packed, Points, Screen, ScreenRows, Shape, Streamed};
 use crate::runtime::Context;
 use crate::runtime::workers::Block;
@@ -150,6 +151,23 @@ impl Tiles for ScreenTiles {
                 self.centres.index_run(own, masses, scatters, gaps);
             }
         }
+        Ok(())
+    }
+}
+
+/// Tiles read as distances, or as bounds on them. Its items are positions.
+pub struct AsDistances<'a, T> {
+    pub tiles: &'a T,
+    pub heights: Heights,
+}
+
+impl<T: Tiles> Packed for AsDistances<'_, T> {
+    fn fill(&self, rows: &[u32], columns: Range<usize>, out: &mut [f64]) -> Result<()> {
+        self.tiles.fill(&self.tiles.rows(rows), columns, out)?;
+        vectorized!(_ => {
+            let heights = self.heights;
+            out.iter_mut().for_each(|value| *value = heights.of(*value));
+        });
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use super::{Affinity, Side};
 use crate::error::Result;
 use crate::linkage::Slot;
 use crate::linkage::rule::{Bulk, Centres};
-use crate::linkage::store::members::Groups;
+use crate::linkage::store::groups::Groups;
 use crate::runtime::Context;
 
 pub struct Pools<'a> {
@@ -85,8 +85,8 @@ impl Affinity for Pools<'_> {
         let shares = self.groups.merge(pair[0], pair[1]);
         for side in sides {
             let parts = side.links.iter().flatten().zip(shares);
-            side.link = parts.fold(self.groups.nothing(), |so_far, (&value, share)| {
-                self.groups.include(so_far, value, share)
+            side.link = parts.fold(self.groups.pool.nothing(), |so_far, (&value, share)| {
+                self.groups.pool.include(so_far, value, share)
             });
         }
         Ok(())

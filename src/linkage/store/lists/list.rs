@@ -2,6 +2,7 @@
 
 use std::collections::BinaryHeap;
 
+use super::Wanted;
 use crate::linkage::rule::formulas::Ward;
 use crate::linkage::rule::{Centres, Form, Formula, Merger, Third};
 
@@ -53,7 +54,7 @@ fn parts(key: u128) -> (u64, u32) {
 }
 
 impl Collector {
-    pub fn new(len: usize, ceiling: f64) -> Self {
+    pub fn new(Wanted { len, ceiling, .. }: Wanted) -> Self {
         Self { heap: BinaryHeap::with_capacity(len), len, limit: ceiling.min(f64::MAX) }
     }
 

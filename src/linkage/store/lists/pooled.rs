@@ -3,16 +3,16 @@
 //! Scanning one costs a row for each member. So the largest keep their index to every point, and
 //! a cluster that swallows the others one by one costs a row per point swallowed.
 
-use std::ops::Range;
-
 use super::list::{Collector, List};
+use super::remote::{self, Supply};
+use super::scan::Tiles;
 use super::{Clusters, Wanted, lists_of, scan, shuffled};
 use crate::error::Result;
-use crate::kernels::vectorized;
 use crate::linkage::Slot;
 use crate::linkage::rule::Heights;
-use crate::linkage::store::members::Groups;
-use crate::linkage::store::tile_sources::{PointTiles, ScreenTiles};
+use crate::linkage::store::groups::Groups;
+use crate::linkage::store::runs::{Pool, Runs};
+use crate::linkage::store::tile_sources::{AsDistances, PointTiles, ScreenTiles};
 use crate::metric::{Packed, Points, Storage, tiles};
 use crate::runtime::Context;
 use crate::structures::inverse;
@@ -67,22 +67,6 @@ impl Screened {
     }
 }
 
-impl Packed for Screened {
-    fn fill(&self, rows: &[u32], columns: Range<usize>, out: &mut [f64]) -> Result<()> {
-        let screen = &self.tiles.screen;
-        screen.fill(
-            &screen.rows(rows.iter().map(|&row| self.positions[row as usize] as usize)),
-            columns,
-            out,
-        );
-        vectorized!(_ => {
-            let heights = self.heights;
-            out.iter_mut().for_each(|value| *value = heights.of(*value));
-        });
-        Ok(())
-    }
-}
-
 impl<'a> Pooled<'a> {
     pub fn bytes_per_point(full_rows: usize) -> f64 {
         Groups::BYTES_PER_POINT + 8.0 * (BATCH + full_rows) as f64 + 64.0
@@ -104,12 +88,8 @@ impl<'a> Pooled<'a> {
 
     fn first_scan(&self, slots: &[Slot], wanted: Wanted, ctx: &Context) -> Result<Vec<List>> {
         if let Some(screened) = self.screened.as_ref().filter(|_| !wanted.exact) {
-            let collectors = scan::all_pairs(
-                &screened.tiles,
-                wanted.len,
-                screened.heights.index_above(wanted.ceiling),
-                ctx,
-            )?;
+            let ceiling = screened.heights.index_above(wanted.ceiling);
+            let collectors = scan::all_pairs(&screened.tiles, Wanted { ceiling, ..wanted }, ctx)?;
             let mut lists = lists_of(slots, collectors, &screened.points, false);
             for List { entries, floor } in &mut lists {
                 entries.iter_mut().for_each(|entry| entry.value = screened.heights.of(entry.value));
@@ -124,39 +104,112 @@ impl<'a> Pooled<'a> {
             shuffled(shape.len)
         };
         let tiles = PointTiles::new(self.groups.source, shape, points, self.groups.may_pack, ctx)?;
-        Ok(lists_of(
-            slots,
-            scan::all_pairs(&tiles, wanted.len, wanted.ceiling, ctx)?,
-            &tiles.points,
-            true,
-        ))
+        Ok(lists_of(slots, scan::all_pairs(&tiles, wanted, ctx)?, &tiles.points, true))
     }
 
-    /// Takes the members of each cluster from its `start` on into its row.
+    /// Includes in each of the `rows` the indices from one of the runs to all the points.
     fn pool(
         &self,
         packed: &dyn Packed,
-        clusters: &[(Slot, usize)],
+        runs: &Runs,
         rows: Vec<&mut [f64]>,
         ctx: &Context,
     ) -> Result<()> {
-        let (groups, len) = (&self.groups, self.is_live.len());
+        let len = self.is_live.len();
         let width = len.div_ceil(8).next_multiple_of(tiles::COLUMNS);
         let mut pieces: Vec<_> = rows.into_iter().map(|row| row.chunks_mut(width)).collect();
         let tasks = (0..len)
             .step_by(width)
             .map(|first| (first, pieces.iter_mut().filter_map(Iterator::next).collect::<Vec<_>>()));
-        ctx.each_if(groups.shape.is_shareable(), tasks, |(first, mut rows)| {
-            groups.to_points(
-                clusters,
-                packed,
-                first..len.min(first + width),
-                ctx,
-                |k, start, values| {
-                    groups.include_run(&mut rows[k][start - first..], values, 1.0);
-                },
-            )
+        ctx.each_if(self.groups.shape.is_shareable(), tasks, |(first, mut rows)| {
+            let columns = first..len.min(first + width);
+            runs.to_points(0..runs.count, packed, columns, ctx, |k, start, values| {
+                runs.pool.include_each(&mut rows[k][start - first..], values, 1.0);
+            })
         })
+    }
+
+    /// The runs of whole clusters, by their positions in the screen if there is one.
+    fn runs(&self, slots: &[Slot], screened: Option<&Screened>) -> Runs {
+        let mut runs = self.groups.runs(slots.iter().map(|&slot| (slot, 0)));
+        if let Some(screened) = screened {
+            runs.points.iter_mut().for_each(|point| *point = screened.positions[*point as usize]);
+        }
+        runs
+    }
+
+    fn scan_on_workers(
+        &self,
+        slots: &[Slot],
+        live: &[Slot],
+        screened: Option<&Screened>,
+        wanted: Wanted,
+        ctx: &Context,
+    ) -> Result<Option<Vec<Collector>>> {
+        let (rows, columns) = (self.runs(slots, screened), self.runs(live, screened));
+        let both = [(&rows, slots), (&columns, live)];
+        let Some(Screened { tiles, heights, .. }) = screened else {
+            return remote::nearest_runs(&Supply::exact(&self.groups.shape), both, wanted, ctx);
+        };
+        let export = &|positions: &[u32]| tiles.export(positions, ctx);
+        let supply = Supply { pair_seconds: tiles.pair_seconds(), heights: *heights, export };
+        remote::nearest_runs(&supply, both, wanted, ctx)
+    }
+
+    /// The nearest of the `live` clusters, whose runs are the `columns`, given a cluster's index to
+    /// each of their points.
+    fn collect(
+        own: Slot,
+        row: &[f64],
+        (columns, live): (&Runs, &[Slot]),
+        wanted: Wanted,
+    ) -> Collector {
+        let (mut collector, mut start) = (Collector::new(wanted), 0);
+        for (run, &slot) in columns.owners.chunk_by(|a, b| a == b).zip(live) {
+            let members = columns.points[start..].iter().zip(&columns.shares[start..][..run.len()]);
+            let index = members.fold(0.0, |so_far, (&point, &share)| {
+                columns.pool.include(so_far, row[point as usize], share)
+            });
+            if slot != own {
+                collector.offer(index, slot);
+            }
+            start += run.len();
+        }
+        collector
+    }
+
+    /// Scans clusters that have no full row.
+    fn scan_afresh(
+        &mut self,
+        slots: &[Slot],
+        live: &[Slot],
+        wanted: Wanted,
+        ctx: &Context,
+    ) -> Result<Vec<List>> {
+        let (len, screened) =
+            (self.is_live.len(), self.screened.as_ref().filter(|_| !wanted.exact));
+        let into_list = |found: Collector| found.into_list(screened.is_none(), |slot| slot);
+        if ctx.workers.is_some()
+            && let Some(found) = self.scan_on_workers(slots, live, screened, wanted, ctx)?
+        {
+            return Ok(found.into_iter().map(into_list).collect());
+        }
+        let bounds = screened
+            .map(|Screened { tiles, heights, .. }| AsDistances { tiles, heights: *heights });
+        let packed = bounds.as_ref().map(|bounds| bounds as &dyn Packed).or(self.packed.as_deref());
+        let Some(packed) = packed.filter(|_| !slots.is_empty()) else { return Ok(Vec::new()) };
+        let (columns, mut buffer, mut lists) =
+            (self.runs(live, screened), std::mem::take(&mut self.buffer), Vec::new());
+        for batch in slots.chunks(BATCH) {
+            buffer.clear();
+            buffer.resize(batch.len() * len, 0.0);
+            self.pool(packed, &self.runs(batch, screened), buffer.chunks_mut(len).collect(), ctx)?;
+            lists.extend(ctx.map(batch.iter().zip(buffer.chunks(len)), |(&own, row)| {
+                Ok(into_list(Self::collect(own, row, (&columns, live), wanted)))
+            })?);
+        }
+        self.buffer = buffer;
+        Ok(lists)
     }
 
     fn full_row(&self, slot: Slot) -> Option<&[f64]> {
@@ -197,7 +250,7 @@ impl Clusters for Pooled<'_> {
         let (mut clusters, mut values) = (Vec::new(), Vec::new());
         for row in rows.iter_mut().filter(|row| row.members < groups.members.of(row.slot).len()) {
             let dilution = std::mem::replace(&mut row.dilution, 1.0);
-            if !groups.takes_largest() {
+            if groups.pool == Pool::Mean {
                 row.values.iter_mut().for_each(|value| *value *= dilution);
             }
             clusters.push((
@@ -207,7 +260,13 @@ impl Clusters for Pooled<'_> {
             values.push(&mut row.values[..]);
         }
         if let Some(packed) = self.packed.as_deref().filter(|_| !clusters.is_empty()) {
-            self.pool(packed, &clusters, values, ctx)?;
+            let runs = groups.runs(clusters);
+            let singles = ctx.workers.map(|_| Runs::of_points(groups.pool, self.is_live.len()));
+            if singles.is_none()
+                || !remote::tabulate(&groups.shape, &runs, singles.as_ref(), &mut values, ctx)?
+            {
+                self.pool(packed, &runs, values, ctx)?;
+            }
         }
         self.full_rows = rows;
         Ok(())
@@ -222,7 +281,7 @@ impl Clusters for Pooled<'_> {
             return groups.between(a, b, ctx);
         };
         let include = |so_far, &point: &Slot| {
-            groups.include(so_far, row[point as usize], groups.share(point, small))
+            groups.pool.include(so_far, row[point as usize], groups.share(point, small))
         };
         Ok(groups.members.of(small).iter().fold(0.0, include))
     }
@@ -238,61 +297,24 @@ impl Clusters for Pooled<'_> {
             self.packed = Some(self.groups.pack((0..len as Slot).collect(), ctx)?);
         }
         self.settle(ctx)?;
-        let mut buffer = std::mem::take(&mut self.buffer);
-        let groups = &self.groups;
-        let live = (0..len as Slot).filter(|&slot| self.is_live[slot as usize]);
-        let mut ends: Vec<(Slot, u32)> =
-            live.map(|slot| (slot, groups.members.of(slot).len() as u32)).collect();
-        ends.sort_by_key(|&(_, size)| size);
-        let members = ends.iter().flat_map(|&(slot, _)| {
-            groups.members.of(slot).iter().map(move |&point| (point, groups.share(point, slot)))
-        });
-        let members: Vec<(Slot, f64)> = members.collect();
-        let (packed, screened_members): (&dyn Packed, Vec<(Slot, f64)>) =
-            match (&self.screened, &self.packed) {
-                (_, Some(packed)) if is_exact => (&**packed, Vec::new()),
-                (Some(screened), _) => (
-                    screened,
-                    members
-                        .iter()
-                        .map(|&(point, share)| (screened.positions[point as usize], share))
-                        .collect(),
-                ),
-                _ => return Ok(Vec::new()),
-            };
-        let mut lists = Vec::with_capacity(slots.len());
-        for batch in slots.chunks(BATCH) {
-            let fresh: Vec<_> = batch
-                .iter()
-                .filter(|&&slot| self.full_row(slot).is_none())
-                .map(|&slot| (slot, 0))
-                .collect();
-            buffer.clear();
-            buffer.resize(fresh.len() * len, 0.0);
-            self.pool(packed, &fresh, buffer.chunks_mut(len).collect(), ctx)?;
-            let mut fresh_rows = buffer.chunks(len);
-            let rows = batch.iter().filter_map(|&slot| match self.full_row(slot) {
-                Some(row) => Some((slot, row, true)),
-                None => Some((slot, fresh_rows.next()?, is_exact)),
-            });
-            lists.extend(ctx.map(rows, |(own, row, is_exact)| {
-                let members = if is_exact { &members } else { &screened_members };
-                let (mut collector, mut rest) =
-                    (Collector::new(wanted.len, wanted.ceiling), &members[..]);
-                for &(slot, size) in &ends {
-                    let members = rest.split_off(..size as usize).unwrap_or_default();
-                    let index = members.iter().fold(0.0, |so_far, &(point, share)| {
-                        groups.include(so_far, row[point as usize], share)
-                    });
-                    if slot != own {
-                        collector.offer(index, slot);
-                    }
-                }
-                Ok(collector.into_list(is_exact, |slot| slot))
-            })?);
-        }
-        self.buffer = buffer;
-        Ok(lists)
+        let mut live: Vec<Slot> =
+            (0..len as Slot).filter(|&slot| self.is_live[slot as usize]).collect();
+        // Runs of equal length are pooled without a mispredicted branch for each.
+        live.sort_by_key(|&slot| self.groups.members.of(slot).len());
+        let (known, fresh): (Vec<Slot>, Vec<Slot>) =
+            slots.iter().partition(|&&slot| self.full_row(slot).is_some());
+        let mut afresh = self.scan_afresh(&fresh, &live, wanted, ctx)?.into_iter();
+        let columns = self.runs(if known.is_empty() { &[] } else { &live }, None);
+        let rows = known.iter().filter_map(|&slot| Some((slot, self.full_row(slot)?)));
+        let mut from_rows = ctx
+            .map(rows, |(own, row)| {
+                Ok(Self::collect(own, row, (&columns, &live), wanted).into_list(true, |slot| slot))
+            })?
+            .into_iter();
+        let list = |&slot: &Slot| {
+            if self.full_row(slot).is_some() { from_rows.next() } else { afresh.next() }
+        };
+        Ok(slots.iter().filter_map(list).collect())
     }
 
     fn merge(&mut self, kept: Slot, gone: Slot) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::list::Collector;
-use super::remote;
+use super::{Wanted, remote};
 use crate::error::Result;
 use crate::kernels::scan::{up_to, within_limits};
 use crate::runtime::workers::{Block, Meeting};
@@ -67,6 +67,12 @@ pub struct Tag {
     pub group: u32,
 }
 
+impl Tag {
+    pub fn alone(name: u32) -> Self {
+        Self { name, group: name }
+    }
+}
+
 /// Offers each pair of `rows` and `columns` to the collectors of both its ends. If the two ranges
 /// are the same, `of_columns` is `None`.
 pub fn between_blocks(
@@ -127,30 +133,31 @@ pub fn within_block(
 }
 
 /// The nearest columns of every column.
-pub fn all_pairs(
-    tiles: &impl Tiles,
-    len: usize,
-    ceiling: f64,
-    ctx: &Context,
-) -> Result<Vec<Collector>> {
-    if let Some(collectors) = remote::collect(tiles, None, len, ceiling, ctx)? {
+pub fn all_pairs(tiles: &impl Tiles, wanted: Wanted, ctx: &Context) -> Result<Vec<Collector>> {
+    if let Some(collectors) = remote::nearest(tiles, None, Tag::alone, wanted, ctx)? {
         return Ok(collectors);
     }
-    let tags: Vec<Tag> =
-        (0..tiles.columns() as u32).map(|name| Tag { name, group: name }).collect();
-    let mut collectors: Vec<_> = tags.iter().map(|_| Collector::new(len, ceiling)).collect();
+    let tags: Vec<Tag> = (0..tiles.columns() as u32).map(Tag::alone).collect();
+    let mut collectors: Vec<_> = tags.iter().map(|_| Collector::new(wanted)).collect();
     within_block(tiles, &tags, &mut collectors, ctx).map(|()| collectors)
 }
 
-/// The nearest columns of some rows. `refine(row, column, value)` gives the value to collect,
-/// which must be no smaller.
+/// The nearest columns of some rows, among those of other groups. If bounds will not do,
+/// `exact(row, column, bound)` gives the value to collect, which must be no smaller.
 pub fn some_rows(
     tiles: &impl Tiles,
     rows: &[u32],
-    (len, ceiling): (usize, f64),
+    group: impl Fn(u32) -> u32 + Sync,
+    wanted: Wanted,
     ctx: &Context,
-    refine: impl Fn(u32, u32, f64) -> f64 + Sync,
+    exact: impl Fn(u32, u32, f64) -> f64 + Sync,
 ) -> Result<Vec<Collector>> {
+    let tag = |name| Tag { name, group: group(name) };
+    if !wanted.exact
+        && let Some(collectors) = remote::nearest(tiles, Some(rows), tag, wanted, ctx)?
+    {
+        return Ok(collectors);
+    }
     let (columns, per_task) =
         (tiles.columns(), (rows.len() / 8).next_multiple_of(6).clamp(24, 4 * TILE_ROWS));
     // A few rows are shared out by their columns instead.
@@ -165,12 +172,14 @@ pub fn some_rows(
         .chunks(per_task)
         .flat_map(|rows| pieces.iter().map(move |piece| (rows, piece.clone())));
     let found = ctx.map_if(tiles.pair_seconds().is_some(), tasks, |(rows, piece)| {
-        let mut collectors: Vec<_> = rows.iter().map(|_| Collector::new(len, ceiling)).collect();
+        let mut collectors: Vec<_> = rows.iter().map(|_| Collector::new(wanted)).collect();
         sweep(tiles, rows, piece, ctx, |k, first, values| {
             up_to(values, collectors[k].limit, |offset| {
                 let (collector, column) = (&mut collectors[k], (first + offset) as u32);
-                if column != rows[k] && values[offset] <= collector.limit {
-                    collector.offer(refine(rows[k], column, values[offset]), column);
+                let bound = values[offset];
+                if group(column) != group(rows[k]) && bound <= collector.limit {
+                    let value = if wanted.exact { exact(rows[k], column, bound) } else { bound };
+                    collector.offer(value, column);
                 }
                 collector.limit
             });

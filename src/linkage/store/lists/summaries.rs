@@ -1,7 +1,9 @@
 //! Clusters as mass, centre and scatter: screened in low precision, decided in float64.
 
+use std::convert::identity;
+
 use super::list::List;
-use super::{Clusters, DEAD, Wanted, lists_of, remote, scan, shuffled};
+use super::{Clusters, DEAD, Wanted, lists_of, scan, shuffled};
 use crate::error::Result;
 use crate::kernels::{sum_of, vectorized};
 use crate::linkage::Slot;
@@ -114,34 +116,17 @@ impl Clusters for Summaries<'_> {
         Ok(self.index(a, b))
     }
 
-    fn scan(
-        &mut self,
-        slots: &[Slot],
-        Wanted { len, ceiling, exact }: Wanted,
-        ctx: &Context,
-    ) -> Result<Vec<List>> {
+    fn scan(&mut self, slots: &[Slot], wanted: Wanted, ctx: &Context) -> Result<Vec<List>> {
         self.update_screen(ctx)?;
-        if !exact && 2 * slots.len() > self.slots.len() {
-            return Ok(lists_of(
-                slots,
-                scan::all_pairs(&self.tiles, len, ceiling, ctx)?,
-                &self.slots,
-                false,
-            ));
+        if !wanted.exact && 2 * slots.len() > self.slots.len() {
+            let collectors = scan::all_pairs(&self.tiles, wanted, ctx)?;
+            return Ok(lists_of(slots, collectors, &self.slots, false));
         }
         let rows: Vec<u32> = slots.iter().map(|&slot| self.positions[slot as usize]).collect();
         let slot_at = |position: u32| self.slots[position as usize];
-        let refine = |row, column, bound| {
-            if exact { self.index(slot_at(row), slot_at(column)) } else { bound }
-        };
-        let distant = if exact {
-            None
-        } else {
-            remote::collect(&self.tiles, Some((&rows, &[])), len, ceiling, ctx)?
-        };
-        let collectors = distant
-            .map_or_else(|| scan::some_rows(&self.tiles, &rows, (len, ceiling), ctx, refine), Ok)?;
-        Ok(collectors.into_iter().map(|collector| collector.into_list(exact, slot_at)).collect())
+        let exact = |row, column, _| self.index(slot_at(row), slot_at(column));
+        let collectors = scan::some_rows(&self.tiles, &rows, identity, wanted, ctx, exact)?;
+        Ok(collectors.into_iter().map(|found| found.into_list(wanted.exact, slot_at)).collect())
     }
 
     fn merge(&mut self, kept: Slot, gone: Slot) {

@@ -9,7 +9,8 @@ use super::{Judge, Search, Sites};
 use crate::error::Result;
 use crate::kernels::scan::least_lanes;
 use crate::linkage::Slot;
-use crate::linkage::store::members::Groups;
+use crate::linkage::store::groups::Groups;
+use crate::linkage::store::runs::Pool;
 use crate::linkage::store::{Best, Neighbour};
 use crate::metric::Space;
 use crate::runtime::Context;
@@ -25,7 +26,7 @@ pub struct ByMembers<'a> {
 impl<'a> ByMembers<'a> {
     /// `groups` must number the points by slot.
     pub fn new(sites: &Sites, groups: Groups<'a>, space: Space) -> Self {
-        let boxes = groups.takes_largest().then(|| Boxes::new(&sites.tree, space.norm));
+        let boxes = (groups.pool == Pool::Largest).then(|| Boxes::new(&sites.tree, space.norm));
         Self { groups, space, boxes }
     }
 

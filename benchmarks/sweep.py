@@ -1,0 +1,307 @@
+"""Every public function on inputs that nothing was tuned to, beside its best peer, worst first.
+
+python benchmarks/sweep.py [word ...]    runs the rows whose names have all the words
+"""
+
+import itertools
+import pickle
+import sys
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from types import SimpleNamespace
+
+import fastcluster
+import hac_rs
+import inputs
+import numpy as np
+import quitefastmst
+from cases import OwnTime, r_diana
+from fuel.cluster import hierarchical as pyfuel
+from hac_rs import aggregations
+from run import duration, figure
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import pdist, squareform
+from sklearn import cluster, metrics, neighbors
+
+SMALL, MIDDLE = 50, 5000
+SCIPY_METHODS = ("single", "complete", "average", "weighted", "centroid", "median", "ward")
+ON_VECTORS = ("single", "centroid", "median", "ward")
+# A peer that computes every distance by a loop takes minutes on many columns.
+LOOPED_TERMS = 2e10
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    ours: Callable
+    # From the points to the peers that can take them, by name.
+    peers: Callable
+    largest: int
+    # What both sides are given, made from the points before the clock starts.
+    prepare: Callable = lambda X: X
+    # Above this size a job gets only a few of the inputs, since its peers are slow.
+    all_inputs_up_to: int = MIDDLE
+    middle: int = MIDDLE
+
+
+def only(name, peer):
+    return lambda _: {name: peer}
+
+
+def floats(X):
+    return np.ascontiguousarray(X, dtype=float)
+
+
+def by_products(X, metric="euclidean"):
+    return squareform(metrics.pairwise_distances(floats(X), metric=metric), checks=False)
+
+
+def linkage_peers(method, X):
+    (n, dim), peers = X.shape, {}
+    if n * n * dim < LOOPED_TERMS and n <= 20_000:
+        peers["fastcluster"] = partial(fastcluster.linkage, method=method)
+    if n * n * dim < LOOPED_TERMS and method in ON_VECTORS and (dim < 16 or n > 20_000):
+        peers["linkage_vector"] = partial(fastcluster.linkage_vector, method=method)
+    if dim >= 16:
+        peers["BLAS, fastcluster"] = lambda X: fastcluster.linkage(by_products(X), method)
+    if method == "single" and 1 < dim < 16:
+        peers["quitefastmst"] = lambda X: quitefastmst.mst_euclid(floats(X))
+    return peers
+
+
+def from_square(method, D):
+    return fastcluster.linkage(squareform(D, checks=False), method)
+
+
+def in_pyfuel(variant, method):
+    return only("pyfuel", lambda X: pyfuel(floats(X), variant, method))
+
+
+def builders():
+    for method in SCIPY_METHODS:
+        ours, peers = partial(hac_rs.linkage, method=method), partial(linkage_peers, method)
+        yield Job(f"linkage {method}", ours, peers, 15_000)
+        peers = only("fastcluster", partial(from_square, method))
+        square = {"prepare": lambda X: squareform(hac_rs.pdist(X)), "all_inputs_up_to": SMALL}
+        ours = partial(ours, metric="precomputed")
+        yield Job(f"linkage {method} of a square matrix", ours, peers, 15_000, **square)
+    for method, metric in itertools.product(SCIPY_METHODS[:3], ("cityblock", "cosine")):
+        ours = partial(hac_rs.agglomerate, method=method, metric=metric)
+        peers = only("fastcluster", partial(fastcluster.linkage, method=method, metric=metric))
+        name = f"agglomerate {method} {metric}"
+        yield Job(name, ours, peers, 15_000, lambda X: floats(X)[:, :100] + 0.5)
+    for method in ON_VECTORS:
+        ours, peers = partial(hac_rs.linkage_vector, method=method), partial(linkage_peers, method)
+        yield Job(f"linkage_vector {method}", ours, peers, 40_000, narrow, SMALL)
+    in_rust = {"increase_variance": "mivar", "join_inertia": "mnssq", "join_variance": "mnvar"}
+    for method, theirs in in_rust.items():
+        ours, peers = partial(hac_rs.agglomerate, method=method), in_pyfuel("muellner", theirs)
+        yield Job(f"agglomerate {method}", ours, peers, 15_000, narrow)
+    for method in ("hausdorff", "minimax", "medoid", "minimum_sum", "minimum_sum_increase"):
+        ours, peers = partial(hac_rs.agglomerate, method=method), in_pyfuel("set_muellner", method)
+        yield Job(f"agglomerate {method}", ours, peers, 2500, narrow, 1000, 1000)
+    # No peer has these, so they meet the peers of the rule that they generalise.
+    for method, kin in (
+        (aggregations.Energy(), "ward"),
+        (aggregations.Flexible(), "weighted"),
+        (aggregations.Versatile(2), "average"),
+    ):
+        ours, peers = partial(hac_rs.agglomerate, method=method), partial(linkage_peers, kin)
+        yield Job(f"agglomerate {type(method).__name__}", ours, peers, 15_000, narrow, SMALL)
+    yield Job("slink", hac_rs.slink, in_pyfuel("slink", "single"), 30_000, narrow)
+    yield Job("clink", hac_rs.clink, in_pyfuel("clink", "complete"), 30_000, narrow)
+    yield Job("diana", hac_rs.diana, only("R", r_diana), 1500, narrow, 0, 700)
+    peers = only("scikit-learn", cluster.BisectingKMeans(20, random_state=0).fit)
+    yield Job("bisecting_kmeans", partial(hac_rs.bisecting_kmeans, stop_clusters=20), peers, 50_000)
+
+
+def narrow(X):
+    return X if X.shape[1] <= 100 else X[:, :100].copy()
+
+
+def pdist_peers(metric, X):
+    peers = {"SciPy": partial(pdist, metric=metric)}
+    if metric in ("euclidean", "cosine"):
+        peers["scikit-learn"] = partial(metrics.pairwise_distances, metric=metric)
+    return peers
+
+
+def distances():
+    def positive(X):
+        return abs(floats(X)[:, :30]) + inputs.uniform(len(X), 1)
+
+    def bits(X):
+        return np.c_[floats(X) > np.median(floats(X)), np.ones((len(X), 1), bool)][:, -100:]
+
+    for prepare, names in (
+        (positive, "euclidean sqeuclidean cityblock chebyshev cosine minkowski seuclidean"),
+        (positive, "braycurtis canberra jensenshannon hamming"),
+        (bits, "jaccard dice rogerstanimoto russellrao sokalsneath yule"),
+    ):
+        for metric in names.split():
+            ours, peers = partial(hac_rs.pdist, metric=metric), partial(pdist_peers, metric)
+            yield Job(f"pdist {metric}", ours, peers, 8000, prepare, SMALL)
+    peers = only("scikit-learn", partial(metrics.pairwise_distances, metric="euclidean"))
+    yield Job("pdist", hac_rs.pdist, peers, 10_000)
+
+
+def with_tree(X):
+    tree = hac_rs.agglomerate(X)
+    Z = tree.linkage_matrix.copy()
+    return SimpleNamespace(X=X, tree=tree, Z=Z, labels=tree.cut(10), height=Z[-10, 2])
+
+
+def answers():
+    def job(name, ours, peer_name, peer, largest, **limits):
+        def prepare(X):
+            return with_tree(floats(X)[:, :2] if len(X) > 20_000 else X)
+
+        return Job(name, ours, only(peer_name, peer), largest, prepare, **limits)
+
+    counts = list(range(2, 12))
+    for name, ours, peer in (
+        ("cut", lambda t: t.tree.cut(10), lambda t: hierarchy.fcluster(t.Z, 10, "maxclust")),
+        (
+            "cut by height",
+            lambda t: t.tree.cut(height=t.height),
+            lambda t: hierarchy.fcluster(t.Z, t.height, "distance"),
+        ),
+        (
+            "cut ten times",
+            lambda t: t.tree.cut(counts),
+            lambda t: [hierarchy.fcluster(t.Z, k, "maxclust") for k in counts],
+        ),
+        ("leaves", lambda t: t.tree.leaves, lambda t: hierarchy.leaves_list(t.Z)),
+        ("is_monotone", lambda t: t.tree.is_monotone, lambda t: hierarchy.is_monotonic(t.Z)),
+        (
+            "from_linkage",
+            lambda t: hac_rs.Tree.from_linkage(t.Z),
+            lambda t: hierarchy.is_valid_linkage(t.Z),
+        ),
+        (
+            "pickling",
+            lambda t: pickle.loads(pickle.dumps(t.tree)),
+            lambda t: hierarchy.is_valid_linkage(pickle.loads(pickle.dumps(t.Z))),
+        ),
+        ("groups", lambda t: t.tree.groups, lambda t: hierarchy.to_tree(t.Z)),
+        ("to_newick", lambda t: t.tree.to_newick(), lambda t: hierarchy.to_tree(t.Z)),
+        (
+            "summarize",
+            lambda t: t.tree.summarize(t.labels),
+            lambda t: hierarchy.leaders(t.Z, t.labels.astype(np.int32) + 1),
+        ),
+    ):
+        yield job(f"Tree {name}", ours, "SciPy", peer, 250_000, all_inputs_up_to=SMALL)
+    both = (lambda t: t.tree.cophenetic(), "SciPy", lambda t: hierarchy.cophenet(t.Z))
+    yield job("Tree cophenetic", *both, 15_000, all_inputs_up_to=SMALL)
+    both = (
+        lambda t: t.tree.cophenetic_correlation(t.X),
+        "BLAS, SciPy",
+        lambda t: hierarchy.cophenet(t.Z, by_products(t.X)),
+    )
+    yield job("Tree cophenetic_correlation", *both, 10_000)
+    both = (
+        lambda t: t.tree.optimal_leaf_order(t.X),
+        "SciPy",
+        lambda t: hierarchy.optimal_leaf_ordering(t.Z, floats(t.X)),
+    )
+    yield job("Tree optimal_leaf_order", *both, 1200, all_inputs_up_to=500, middle=500)
+    for name, ours in (
+        ("silhouette", lambda t: hac_rs.silhouette(t.X, t.labels)),
+        ("Tree suggest_clusters", lambda t: t.tree.suggest_clusters(t.X, "silhouette", 10)),
+    ):
+        calls = 1 if name == "silhouette" else 9
+        yield job(name, ours, "scikit-learn", partial(silhouettes, calls), 15_000)
+
+
+def silhouettes(calls, t):
+    """Each cut costs the same, so one is timed."""
+    start = time.perf_counter()
+    metrics.silhouette_samples(t.X, t.labels)
+    return OwnTime(calls * (time.perf_counter() - start))
+
+
+def estimators():
+    for method in ("ward", "complete", "average", "single"):
+        ours, peer = (
+            module.AgglomerativeClustering(10, linkage=method).fit for module in (hac_rs, cluster)
+        )
+        yield Job(f"fit {method}", ours, only("scikit-learn", peer), 15_000, narrow, SMALL)
+    peers = only("scikit-learn", cluster.BisectingKMeans(20, random_state=0).fit)
+    yield Job("fit kmeans", hac_rs.DivisiveClustering(20, "kmeans").fit, peers, 50_000)
+    yield Job("fit diana", hac_rs.DivisiveClustering(10).fit, only("R", r_diana), 1500, narrow, 0, 700)
+
+    def fitted(method, peer, X):
+        known = X[: min(len(X), MIDDLE)]
+        model = hac_rs.AgglomerativeClustering(10, linkage=method).fit(known)
+        return SimpleNamespace(X=X, ours=model, peer=peer.fit(known, model.labels_))
+
+    # No peer's hierarchy predicts, so these meet the classifiers that users put behind one.
+    for method, peer in (
+        ("ward", neighbors.NearestCentroid()),
+        ("single", neighbors.KNeighborsClassifier(1)),
+        ("average", neighbors.KNeighborsClassifier(1, algorithm="brute")),
+    ):
+        peers = only(type(peer).__name__, lambda t: t.peer.predict(t.X))
+        prepare = partial(fitted, method, peer)
+        yield Job(f"predict {method}", lambda t: t.ours.predict(t.X), peers, 50_000, prepare)
+
+
+def seconds(work, argument):
+    times = []
+    while sum(times) < (0.3 if len(times) < 3 else 0.03):
+        start = time.perf_counter()
+        result = work(argument)
+        if isinstance(result, OwnTime):
+            # R's clock counts in milliseconds.
+            return max(float(result), 1e-4)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+@cache
+def points(kind, n):
+    return inputs.UNTUNED[kind](n)
+
+
+def rows():
+    """Where a job gets only a few inputs, they go round, so that every kind has its turns."""
+    turns = itertools.cycle(inputs.UNTUNED)
+    for job in itertools.chain(builders(), distances(), answers(), estimators()):
+        for n in (SMALL, job.middle, job.largest):
+            few = [next(turns) for _ in range(2 if n == job.largest else 3)]
+            for kind in inputs.UNTUNED if n <= job.all_inputs_up_to else few:
+                n_points = min(n, 10_000) if kind == "2,000 columns" else n
+                yield f"{job.name}, {n_points:,}, {kind}", job, partial(points, kind, n_points)
+
+
+def measure(name, job, make):
+    argument = job.prepare(make())
+    theirs = min((seconds(peer, argument), who) for who, peer in job.peers(argument).items())
+    return name, seconds(job.ours, argument), *theirs
+
+
+def line(name, ours, theirs, who):
+    return f"| {name} | {duration(ours)} | {who} | {duration(theirs)} | {figure(theirs / ours)} |"
+
+
+def main(words):
+    warnings.simplefilter("ignore")
+    results = []
+    for row in rows():
+        if all(word in row[0] for word in words):
+            results.append(measure(*row))
+            print(line(*results[-1]), file=sys.stderr, flush=True)
+    results.sort(key=lambda result: result[2] / result[1])
+    for title, is_long in (("Over a millisecond", True), ("Up to a millisecond", False)):
+        part = [result for result in results if (result[1] > 1e-3) == is_long]
+        print(f"\n### {title}: {len(part)} rows\n")
+        print("| work | ours | best peer | theirs | speed-up |\n|---|---|---|---|---|")
+        print(*(line(*result) for result in part), sep="\n")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
