@@ -92,27 +92,30 @@ def builders():
         ours = partial(hac_rs.agglomerate, method=method, metric=metric)
         peers = only("fastcluster", partial(fastcluster.linkage, method=method, metric=metric))
         name = f"agglomerate {method} {metric}"
-        yield Job(name, ours, peers, 15_000, lambda X: floats(X)[:, :100] + 0.5)
+        yield Job(name, ours, peers, 15_000, lambda X: floats(X)[:, :100] + 0.5, SMALL)
     for method in ON_VECTORS:
         ours, peers = partial(hac_rs.linkage_vector, method=method), partial(linkage_peers, method)
-        yield Job(f"linkage_vector {method}", ours, peers, 40_000, narrow, SMALL)
-    in_rust = {"increase_variance": "mivar", "join_inertia": "mnssq", "join_variance": "mnvar"}
-    for method, theirs in in_rust.items():
-        ours, peers = partial(hac_rs.agglomerate, method=method), in_pyfuel("muellner", theirs)
-        yield Job(f"agglomerate {method}", ours, peers, 15_000, narrow)
+        yield Job(f"linkage_vector {method}", ours, peers, 40_000, lambda X: floats(X)[:, :10].copy(), SMALL)
+    # pyfuel takes cubic time or more on some of the inputs.
     for method in ("hausdorff", "minimax", "medoid", "minimum_sum", "minimum_sum_increase"):
-        ours, peers = partial(hac_rs.agglomerate, method=method), in_pyfuel("set_muellner", method)
-        yield Job(f"agglomerate {method}", ours, peers, 2500, narrow, 1000, 1000)
-    # No peer has these, so they meet the peers of the rule that they generalise.
+        variant = "set_nn_chain" if method in ("minimax", "minimum_sum") else "set_muellner"
+        ours, peers = partial(hac_rs.agglomerate, method=method), in_pyfuel(variant, method)
+        middle, largest = (200, 400) if method == "medoid" else (500, 2000)
+        yield Job(f"agglomerate {method}", ours, peers, largest, narrow, middle, middle)
+    # No fast peer has these, so they meet the peers of their nearest kin.
     for method, kin in (
+        ("increase_variance", "centroid"),
+        ("join_inertia", "ward"),
+        ("join_variance", "centroid"),
         (aggregations.Energy(), "ward"),
         (aggregations.Flexible(), "weighted"),
         (aggregations.Versatile(2), "average"),
     ):
         ours, peers = partial(hac_rs.agglomerate, method=method), partial(linkage_peers, kin)
-        yield Job(f"agglomerate {type(method).__name__}", ours, peers, 15_000, narrow, SMALL)
-    yield Job("slink", hac_rs.slink, in_pyfuel("slink", "single"), 30_000, narrow)
-    yield Job("clink", hac_rs.clink, in_pyfuel("clink", "complete"), 30_000, narrow)
+        name = method if isinstance(method, str) else type(method).__name__
+        yield Job(f"agglomerate {name}", ours, peers, 15_000, narrow, SMALL)
+    yield Job("slink", hac_rs.slink, in_pyfuel("slink", "single"), 20_000, narrow, SMALL)
+    yield Job("clink", hac_rs.clink, in_pyfuel("clink", "complete"), 20_000, narrow, SMALL)
     yield Job("diana", hac_rs.diana, only("R", r_diana), 1500, narrow, 0, 700)
     peers = only("scikit-learn", cluster.BisectingKMeans(20, random_state=0).fit)
     yield Job("bisecting_kmeans", partial(hac_rs.bisecting_kmeans, stop_clusters=20), peers, 50_000)
@@ -202,19 +205,19 @@ def answers():
         "BLAS, SciPy",
         lambda t: hierarchy.cophenet(t.Z, by_products(t.X)),
     )
-    yield job("Tree cophenetic_correlation", *both, 10_000)
+    yield job("Tree cophenetic_correlation", *both, 10_000, all_inputs_up_to=SMALL)
     both = (
         lambda t: t.tree.optimal_leaf_order(t.X),
         "SciPy",
         lambda t: hierarchy.optimal_leaf_ordering(t.Z, floats(t.X)),
     )
-    yield job("Tree optimal_leaf_order", *both, 1200, all_inputs_up_to=500, middle=500)
+    yield job("Tree optimal_leaf_order", *both, 1000, all_inputs_up_to=SMALL, middle=400)
     for name, ours in (
         ("silhouette", lambda t: hac_rs.silhouette(t.X, t.labels)),
         ("Tree suggest_clusters", lambda t: t.tree.suggest_clusters(t.X, "silhouette", 10)),
     ):
         calls = 1 if name == "silhouette" else 9
-        yield job(name, ours, "scikit-learn", partial(silhouettes, calls), 15_000)
+        yield job(name, ours, "scikit-learn", partial(silhouettes, calls), 15_000, all_inputs_up_to=SMALL)
 
 
 def silhouettes(calls, t):

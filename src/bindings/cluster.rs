@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 
 use super::call::Resources;
 use super::callables::CallableRule;
-use super::data::{Array, Data, EntryArrays, Source, Vector};
+use super::data::{Array, Data, EntryArrays, Input, Source, Vector};
 use crate::error::{Result, invalid};
 use crate::linkage::rule::{Merger, Thirds};
 use crate::linkage::{Connectivity, Job, Method, NAMED, Options, Plan, Stop, Ties};
@@ -69,7 +69,12 @@ fn with_plan<R>(
         },
     };
     let job = Job { shape: source.shape, method: &method, options: &options };
-    work(&source, &job, Plan::new(&job)?).map_err(|error| data.explain(error))
+    let plan = match source.input {
+        // A bare shape has no values.
+        Input::Dense(points, _) if points.values.count() > 0 => Plan::for_points(&job, points),
+        _ => Plan::new(&job),
+    };
+    work(&source, &job, plan?).map_err(|error| data.explain(error))
 }
 
 #[pyfunction]

@@ -76,6 +76,23 @@ pub fn power(x: f64, exponent: f64) -> f64 {
     exp(exponent * ln(x))
 }
 
+/// Twice the exponent, if [`half_power`] takes it.
+pub fn halves(exponent: f64) -> Option<u32> {
+    let halves = (2.0 * exponent) as u32;
+    ((1..32).contains(&halves) && f64::from(halves) == 2.0 * exponent).then_some(halves)
+}
+
+/// `x` to the power `halves / 2`, several times as fast as [`power`].
+#[inline(always)]
+pub fn half_power(x: f64, halves: u32) -> f64 {
+    let (mut product, mut factor) = (if halves & 1 == 1 { x.sqrt() } else { 1.0 }, x);
+    for bit in 1..5 {
+        product *= if halves >> bit & 1 == 1 { factor } else { 1.0 };
+        factor *= factor;
+    }
+    product
+}
+
 /// On [0, 1]. Above ½ the half-angle identity brings the argument back below ½.
 #[inline(always)]
 pub fn arcsine(x: f64) -> f64 {
@@ -104,6 +121,7 @@ mod tests {
             let wide = (1.0 + x) * 2f64.powi(exponent / 2) * 2f64.powi(exponent / 2);
             prop_assert!(is_close(ln(wide), wide.ln()) && is_close(ln(0.5 + x), (0.5 + x).ln()));
             prop_assert!(is_close(arcsine(x), x.asin()));
+            prop_assert!((1..32).all(|k| is_close(half_power(x, k), x.powf(f64::from(k) / 2.0))));
             for t in [x * 1400.0 - 700.0, x - 0.5, x * 1e-12] {
                 let (value, excess) = exp_and_excess(t);
                 prop_assert!(is_close(value, t.exp()) && is_close(excess, t.exp_m1()));

@@ -1,12 +1,13 @@
 //! The table of methods.
 
 use super::rule::formulas::{Centroid, Largest, Mean, Median, RootWard, Smallest, Weighted};
-use super::rule::formulas::{Energy, Flexible, Geometric, Harmonic, PowerMean};
+use super::rule::formulas::{Energy, Flexible, Geometric, HalfPowerMean, Harmonic, PowerMean};
 use super::rule::formulas::{IncreaseVariance, JoinInertia, JoinVariance, Ward};
 use super::rule::{Form, Linkage, Rule, SetRule, Units};
 use super::store::affinity::graph::{Descriptor, GraphRule};
 use super::store::affinity::models::Model;
 use crate::error::{Result, invalid};
+use crate::kernels::elementary::halves;
 
 pub enum Kind {
     Recurrence(Linkage),
@@ -80,6 +81,9 @@ impl Method {
             ("Versatile", [1.0]) => recurrence(Mean, Units::Index),
             ("Versatile", [0.0]) => recurrence(Geometric, Units::Index),
             ("Versatile", [-1.0]) => recurrence(Harmonic, Units::Index),
+            ("Versatile", &[p]) if let Some(halves) = halves(p) => {
+                recurrence(HalfPowerMean(halves), Units::Index)
+            }
             ("Versatile", &[p]) => recurrence(PowerMean(p), Units::Index),
             ("GraphDegree", &[count, scale]) => graph(Descriptor::Degree, count, scale),
             ("PathIntegral", &[count, scale, z]) => {

@@ -10,6 +10,7 @@ mod route;
 pub mod rule;
 mod sink;
 mod store;
+mod survey;
 
 pub use job::{Connectivity, Job, Options, Stop, Ties};
 pub use method::{Kind, Method, NAMED};

@@ -31,7 +31,7 @@ pub fn nearest(
     ctx: &Context,
 ) -> Result<Vec<Neighbour>> {
     let (all, len): (Vec<Slot>, _) = ((0..shape.len as Slot).collect(), shape.len as f64);
-    let tree_pays = (2.0 + count as f64 / 6.0) * search_seconds(len, shape.dim as f64)
+    let tree_pays = (2.0 + count as f64 / 6.0) * search_seconds(len, shape.dim as f64, None)
         < 0.5 * len * Screen::pair_seconds(shape.dim);
     match (source.points(), shape.geometry) {
         (Some(points), Geometry::Euclidean | Geometry::Manhattan | Geometry::Chebyshev)

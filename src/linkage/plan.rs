@@ -1,15 +1,20 @@
 //! Input, method and budget in; algorithm and peak bytes out.
 
+use std::ops::RangeInclusive;
+
 use super::route::{Estimate, Route, Run, routes};
 use super::sink::{FINISHING_BYTES, Outcome, RUNNING_BYTES, Sink};
-use super::{Job, Options};
+use super::{Job, Options, survey};
 use crate::error::{Error, Result, invalid};
-use crate::metric::{Distances, Shape};
+use crate::metric::{Distances, Matrix, Shape, Space};
 use crate::runtime::Context;
 use crate::runtime::memory::{format_count, most_that_fit};
 
+const SURVEYED_DIMS: RangeInclusive<usize> = 4..=64;
+
 pub struct Plan {
     route: &'static Route,
+    seconds: f64,
     /// The most that the run adds to the process.
     pub peak_bytes: f64,
     /// What the route may use beyond the least that it needs.
@@ -58,10 +63,27 @@ impl Plan {
         let peak_bytes = estimate.bytes + spare_bytes;
         Ok(Self {
             route,
+            seconds: estimate.seconds,
             peak_bytes: peak_bytes + job.options.budget.spent,
             spare_bytes,
             unused_bytes: room - peak_bytes,
         })
+    }
+
+    /// [`Plan::new`], after a look at the points if the spatial tree might serve them better than
+    /// their shape suggests.
+    pub fn for_points(job: &Job, points: Matrix) -> Result<Self> {
+        let (plan, shape) = (Self::new(job)?, job.shape);
+        let with = |leaves| Self::new(&Job { shape: Shape { leaves, ..shape }, ..*job });
+        let is_open = plan.seconds > 2e-3
+            && SURVEYED_DIMS.contains(&shape.dim)
+            && plan.algorithm() != "kdtree";
+        match Space::norm_of(shape.geometry) {
+            Some(norm) if is_open && with(Some(1.0))?.algorithm() == "kdtree" => {
+                with(survey::leaves_per_search(points, norm))
+            }
+            _ => Ok(plan),
+        }
     }
 
     pub fn algorithm(&self) -> &'static str {

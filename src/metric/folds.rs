@@ -3,7 +3,7 @@
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
-use crate::kernels::elementary::{ln, power};
+use crate::kernels::elementary::{half_power, ln, power};
 use crate::kernels::panels::{Fold, Sums};
 
 /// A factor for each column. `Unweighted` costs nothing.
@@ -94,36 +94,43 @@ impl<W: Weights> Fold for Hamming<W> {
 pub struct Minkowski {
     pub weights: Vec<f64>,
     pub p: f64,
+    pub halves: Option<u32>,
     pub unit: f64,
 }
 
 impl Fold for Minkowski {
     #[inline(always)]
     fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, column: usize) {
-        let (gap, halves) = ((u - v).abs(), (2.0 * self.p) as u32);
-        let power = if halves <= 32 && f64::from(halves) == 2.0 * self.p {
-            let mut power = if halves % 2 == 1 { gap.sqrt() } else { f64x8::splat(u.simd, 1.0) };
-            for _ in 0..halves / 2 {
-                power *= gap;
-            }
-            power
-        } else {
-            powers(gap, self.p)
+        let power = match self.halves {
+            Some(halves) => each_lane(
+                (u - v).abs(),
+                #[inline(always)]
+                |gap| half_power(gap, halves),
+            ),
+            None => each_lane(
+                (u - v).abs(),
+                #[inline(always)]
+                |gap| power(gap, self.p),
+            ),
         };
         sums[0] += self.weights.apply(power, column);
     }
 
     #[inline(always)]
     fn finish<S: Simd>(&self, [sum, ..]: Sums<S>) -> f64x8<S> {
-        powers(sum, 1.0 / self.p) * self.unit
+        each_lane(
+            sum,
+            #[inline(always)]
+            |sum| power(sum, 1.0 / self.p),
+        ) * self.unit
     }
 }
 
 #[inline(always)]
-fn powers<S: Simd>(values: f64x8<S>, exponent: f64) -> f64x8<S> {
+fn each_lane<S: Simd>(values: f64x8<S>, map: impl Fn(f64) -> f64) -> f64x8<S> {
     let mut lanes = values.to_array();
     for lane in &mut lanes {
-        *lane = power(*lane, exponent);
+        *lane = map(*lane);
     }
     f64x8::load_array(values.simd, lanes)
 }

@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use super::matrix::{widen, with_values};
+use super::square::{self, Band};
 use super::{Distances, Packed, Values};
 use crate::error::{Place, Result};
 use crate::kernels::gather::gather;
-use crate::runtime::{Context, spans};
+use crate::kernels::scan::Extent;
+use crate::runtime::Context;
 
 /// Flaws up to this share of the largest distance are round-off.
 pub const ROUND_OFF: f64 = 1e-5;
@@ -40,7 +42,15 @@ impl<'a> Given<'a> {
     }
 
     pub fn checked(values: Values<'a>, len: usize, layout: Layout, ctx: &Context) -> Result<Self> {
-        let extent = values.extent(ctx)?;
+        let bands = if layout == Layout::Condensed {
+            Vec::new()
+        } else {
+            square::compare_triangles(values, len, ctx)?
+        };
+        let extent = match bands.iter().map(|band| band.extent).reduce(Extent::join) {
+            Some(extent) => extent,
+            None => values.extent(ctx)?,
+        };
         let mut given = Self { values, len, layout, largest: extent.high };
         if !extent.is_finite() {
             given.refuse(|value| !value.is_finite(), "Distances must be finite.", ctx)?;
@@ -53,7 +63,7 @@ impl<'a> Given<'a> {
         }
         if layout != Layout::Condensed {
             given.check_diagonal(tolerance)?;
-            if given.asymmetry(tolerance, ctx)? == 0.0 {
+            if given.asymmetry(&bands, tolerance)? == 0.0 {
                 given.layout = Layout::Symmetric;
             }
         }
@@ -96,27 +106,13 @@ impl<'a> Given<'a> {
     }
 
     /// The largest difference between the two triangles, which must be within `tolerance`.
-    fn asymmetry(&self, tolerance: f64, ctx: &Context) -> Result<f64> {
-        const BAND: usize = 64;
+    fn asymmetry(&self, bands: &[Band], tolerance: f64) -> Result<f64> {
         let len = self.len;
-        let band_gap = |rows: Range<usize>| {
-            let mut gaps = [0.0; BAND];
-            with_values!(self.values, values => for column in rows.start..len {
-                let mirror = &values[column * len..][rows.clone()];
-                crate::kernels::prefetch(mirror.as_ptr().wrapping_add(8 * len));
-                for ((gap, row), &mirrored) in gaps.iter_mut().zip(rows.clone()).zip(mirror) {
-                    let difference = (widen(values[row * len + column]) - widen(mirrored)).abs();
-                    *gap = if difference > *gap { difference } else { *gap };
-                }
-            });
-            Ok(gaps.into_iter().fold(0.0, f64::max))
-        };
-        let gaps = ctx.map(spans(0..len, BAND), band_gap)?;
-        let Some(band) = gaps.iter().position(|&gap| gap > tolerance) else {
-            return Ok(gaps.into_iter().fold(0.0, f64::max));
+        let Some(band) = bands.iter().position(|band| band.asymmetry > tolerance) else {
+            return Ok(bands.iter().map(|band| band.asymmetry).fold(0.0, f64::max));
         };
         let entries =
-            (band * BAND..len).flat_map(|row| (row..len).map(move |column| (row, column)));
+            (band * square::BAND..len).flat_map(|row| (row..len).map(move |column| (row, column)));
         let gap = |row, column| {
             (self.values.get(row * len + column) - self.values.get(column * len + row)).abs()
         };

@@ -15,6 +15,8 @@ use crate::runtime::{Context, spans};
 
 const LEAST_DIM: usize = 48;
 const LEAST_POINTS: usize = 256;
+/// Products are summed over at most this many columns at a time, so that a tile stays in the cache.
+const DEPTH: usize = 400;
 
 struct FusedDot;
 
@@ -126,9 +128,13 @@ impl Distances for Gram<'_> {
     }
 
     fn pack(&self, items: &[u32]) -> Box<dyn Packed + '_> {
-        let points = self.coordinates();
-        let panels =
-            Panels::new(items.len(), points.dim(), |k, out| points.read(items[k] as usize, out));
+        let (points, dim) = (self.coordinates(), self.coordinates().dim());
+        let slice = |axes: Range<usize>| {
+            let read =
+                |k: usize, out: &mut [f64]| points.read_from(items[k] as usize, axes.start, out);
+            (Panels::new(items.len(), axes.len(), read), axes)
+        };
+        let panels = spans(0..dim, dim.div_ceil(dim.div_ceil(DEPTH))).map(slice).collect();
         let squares = items.iter().map(|&item| self.squares[item as usize]).collect();
         Box::new(Columns { gram: self, panels, items: items.to_vec(), squares })
     }
@@ -140,7 +146,7 @@ impl Distances for Gram<'_> {
 
 struct Columns<'a> {
     gram: &'a Gram<'a>,
-    panels: Panels,
+    panels: Vec<(Panels, Range<usize>)>,
     items: Vec<u32>,
     squares: Vec<f64>,
 }
@@ -148,9 +154,20 @@ struct Columns<'a> {
 impl Packed for Columns<'_> {
     fn fill(&self, rows: &[u32], columns: Range<usize>, out: &mut [f64]) -> Result<()> {
         if !columns.is_empty() {
-            with_rows(self.gram.coordinates(), rows, |points| {
-                self.panels.fill(&FusedDot, points, columns.clone(), out)
-            });
+            let (mut slices, mut products) = (Vec::new(), Vec::new());
+            for (panels, axes) in &self.panels {
+                slices.resize(rows.len() * axes.len(), 0.0);
+                for (&row, slice) in rows.iter().zip(slices.chunks_exact_mut(axes.len())) {
+                    self.gram.coordinates().read_from(row as usize, axes.start, slice);
+                }
+                if axes.start == 0 {
+                    panels.fill(&FusedDot, &slices, columns.clone(), out);
+                } else {
+                    products.resize(rows.len() * columns.len(), 0.0);
+                    panels.fill(&FusedDot, &slices, columns.clone(), &mut products);
+                    vectorized!(_ => out.iter_mut().zip(&products).for_each(|(sum, part)| *sum += part));
+                }
+            }
             for (&row, values) in rows.iter().zip(out.chunks_exact_mut(columns.len())) {
                 self.gram.finish(
                     row,

@@ -15,6 +15,7 @@ pub mod projection;
 mod screen;
 mod space;
 mod sparse;
+mod square;
 pub mod tiles;
 mod views;
 
@@ -125,6 +126,8 @@ pub struct Shape {
     pub own_bytes: f64,
     /// What [`Distances::pack`] holds for each item.
     pub packed_bytes: f64,
+    /// How many leaves a search in a spatial tree reads, if a sample has shown that.
+    pub leaves: Option<f64>,
 }
 
 impl Shape {
@@ -137,6 +140,7 @@ impl Shape {
             pair_seconds: 0.4e-9,
             own_bytes: 0.0,
             packed_bytes: 16.0,
+            leaves: None,
         }
     }
 

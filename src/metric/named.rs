@@ -12,6 +12,7 @@ use super::{
     underflows,
 };
 use crate::error::{Result, invalid};
+use crate::kernels::elementary::halves;
 use crate::kernels::scan::Extent;
 use crate::runtime::Context;
 
@@ -137,6 +138,7 @@ impl Metric {
                 _ => 0.0,
             },
             packed_bytes: 8.0 * width + 8.0,
+            leaves: None,
         }
     }
 
@@ -191,7 +193,12 @@ impl Metric {
             (Name::Minkowski(p), _) => {
                 // The largest scale at which no sum of powers overflows leaves most room below.
                 let scale = power_of_two_scale(extent.magnitude(), (900.0 / p.max(1.0)) as i32 - 2);
-                let fold = folds::Minkowski { weights: weights(), p, unit: 1.0 / scale };
+                let fold = folds::Minkowski {
+                    weights: weights(),
+                    p,
+                    halves: halves(p),
+                    unit: 1.0 / scale,
+                };
                 dense(Points::scaled(matrix, extent, scale, 1.0), fold, span(total.powf(1.0 / p))?)
             }
             (Name::NanEuclidean, _) => {

@@ -41,6 +41,7 @@ impl SparseMatrix<'_> {
             pair_seconds: 1.7e-9 + 0.08e-9 * per_row,
             own_bytes: 24.0,
             packed_bytes: 24.0 + 24.0 * per_row,
+            leaves: None,
         }
     }
 

@@ -124,7 +124,7 @@ pub fn square(source: &dyn Distances, shape: &Shape, ctx: &Context) -> Result<Al
 }
 
 #[inline(always)]
-fn transpose<S: Simd>(mut block: [f64x8<S>; 8]) -> [f64x8<S>; 8] {
+pub fn transpose<S: Simd>(mut block: [f64x8<S>; 8]) -> [f64x8<S>; 8] {
     for _ in 0..3 {
         let old = block;
         for k in 0..4 {

@@ -10,7 +10,6 @@ pub mod pointers;
 pub mod prim;
 pub mod random;
 pub mod rounds;
-mod witnesses;
 
 /// The largest index that differs from this one only by rounding.
 fn tied_with(index: f64) -> f64 {

@@ -8,7 +8,7 @@ use crate::linkage::{Job, Kind};
 pub const SLINK: Route = Route {
     algorithm: "slink",
     estimate: |job| (free_form(job)? == Form::Smallest).then(|| estimate(job)),
-    run: |run, sink| pointers::slink(run.source, &run.job.shape, sink, run.ctx),
+    run: |run, sink| pointers::slink::run(run.source, &run.job.shape, sink, run.ctx),
 };
 
 pub const CLINK: Route = Route {
@@ -16,7 +16,7 @@ pub const CLINK: Route = Route {
     estimate: |job| matches!(job.method.kind, Kind::Clink { .. }).then(|| estimate(job)),
     run: |run, sink| {
         let farthest_first = matches!(run.job.method.kind, Kind::Clink { farthest_first: true });
-        pointers::clink(run.source, &run.job.shape, farthest_first, sink, run.ctx)
+        pointers::clink::run(run.source, &run.job.shape, farthest_first, sink, run.ctx)
     },
 };
 

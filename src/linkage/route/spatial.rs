@@ -29,17 +29,20 @@ fn handover(len: usize) -> usize {
     (len / 32).min(2000)
 }
 
-/// About how long one search takes, on points that fill their dimensions.
-pub fn search_seconds(len: f64, dim: f64) -> f64 {
-    let leaves = (1.62f64.powf(dim) * (len / 2e4).powf(0.015 * dim)).min(len / 11.0);
-    25e-9 + leaves * (5e-9 + 0.7e-9 * dim)
+/// About how long one search takes. Unless a sample has shown how many `leaves` it reads, the
+/// points are taken to fill their dimensions.
+pub fn search_seconds(len: f64, dim: f64, leaves: Option<f64>) -> f64 {
+    let at_most = (1.62f64.powf(dim) * (len / 2e4).powf(0.015 * dim)).min(len / 11.0);
+    25e-9 + leaves.map_or(at_most, |leaves| at_most.min(1.5 * leaves)) * (5e-9 + 0.7e-9 * dim)
 }
 
 fn estimate(job: &Job, split: Split) -> Option<Estimate> {
     let (shape, form) = (&job.shape, free_form(job)?);
     Space::norm_of(shape.geometry)?;
     let dim = if shape.geometry == Geometry::Sphere { 3 } else { shape.dim };
-    let (len, search) = (shape.len as f64, search_seconds(shape.len as f64, dim as f64));
+    // Searches between single points say little about rules that look at every member.
+    let leaves = shape.leaves.filter(|_| !matches!(form, Form::Largest | Form::Mean));
+    let (len, search) = (shape.len as f64, search_seconds(shape.len as f64, dim as f64, leaves));
     // The centres bound complete linkage less and less well as dimensions and clusters grow.
     let candidates =
         8.0 * dim as f64 * (len / 4000.0).clamp(1.0, 8.0).powf(0.17 * (dim as f64 - 2.0).max(0.0));

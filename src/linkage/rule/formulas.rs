@@ -2,7 +2,7 @@
 //! on ties depends on every rounding.
 
 use super::{Centres, Form, Formula, Merger, Third, Traits};
-use crate::kernels::elementary::{exp, exp_and_excess, ln, power};
+use crate::kernels::elementary::{exp, exp_and_excess, half_power, ln, power};
 
 const fn on_distances(form: Form, reducible: bool) -> Traits {
     Traits { form, reducible, degree: Some(1.0), needs_euclidean: false, splittable: true }
@@ -104,6 +104,7 @@ impl Formula for Energy {
     #[inline(always)]
     fn between_points(&self, distance: f64) -> f64 {
         match self.0 {
+            0.5 => distance.sqrt(),
             1.0 => distance,
             2.0 => distance * distance,
             exponent => power(distance, exponent),
@@ -198,6 +199,30 @@ impl Formula for PowerMean {
                 // Near 1 the sum has lost digits that its distance from 1 still has.
                 let correction = if drop > -0.5 { (drop - (sum - 1.0)) * (2.0 - sum) } else { 0.0 };
                 exp((ln(sum) + correction) * (1.0 / p))
+            },
+        )
+    }
+}
+
+/// [`PowerMean`] for a positive multiple of ½, given twice over.
+pub struct HalfPowerMean(pub u32);
+
+impl Formula for HalfPowerMean {
+    fn traits(&self) -> Traits {
+        on_distances(Form::PowerMean(f64::from(self.0) / 2.0), true)
+    }
+
+    #[inline(always)]
+    fn next(&self, m: Merger, t: Third) -> f64 {
+        let halves = self.0;
+        relative_mean(
+            m,
+            t,
+            true,
+            #[inline(always)]
+            |ratio, share, lead_share| {
+                let sum = lead_share + share * half_power(ratio, halves);
+                if halves == 4 { sum.sqrt() } else { power(sum, 2.0 / f64::from(halves)) }
             },
         )
     }
