@@ -95,7 +95,14 @@ def builders():
         yield Job(name, ours, peers, 15_000, lambda X: floats(X)[:, :100] + 0.5, SMALL)
     for method in ON_VECTORS:
         ours, peers = partial(hac_rs.linkage_vector, method=method), partial(linkage_peers, method)
-        yield Job(f"linkage_vector {method}", ours, peers, 40_000, lambda X: floats(X)[:, :10].copy(), SMALL)
+        yield Job(
+            f"linkage_vector {method}",
+            ours,
+            peers,
+            40_000,
+            lambda X: floats(X)[:, :10].copy(),
+            SMALL,
+        )
     # pyfuel takes cubic time or more on some of the inputs.
     for method in ("hausdorff", "minimax", "medoid", "minimum_sum", "minimum_sum_increase"):
         variant = "set_nn_chain" if method in ("minimax", "minimum_sum") else "set_muellner"
@@ -217,7 +224,9 @@ def answers():
         ("Tree suggest_clusters", lambda t: t.tree.suggest_clusters(t.X, "silhouette", 10)),
     ):
         calls = 1 if name == "silhouette" else 9
-        yield job(name, ours, "scikit-learn", partial(silhouettes, calls), 15_000, all_inputs_up_to=SMALL)
+        yield job(
+            name, ours, "scikit-learn", partial(silhouettes, calls), 15_000, all_inputs_up_to=SMALL
+        )
 
 
 def silhouettes(calls, t):
@@ -235,27 +244,37 @@ def estimators():
         yield Job(f"fit {method}", ours, only("scikit-learn", peer), 15_000, narrow, SMALL)
     peers = only("scikit-learn", cluster.BisectingKMeans(20, random_state=0).fit)
     yield Job("fit kmeans", hac_rs.DivisiveClustering(20, "kmeans").fit, peers, 50_000)
-    yield Job("fit diana", hac_rs.DivisiveClustering(10).fit, only("R", r_diana), 1500, narrow, 0, 700)
+    yield Job(
+        "fit diana", hac_rs.DivisiveClustering(10).fit, only("R", r_diana), 1500, narrow, 0, 700
+    )
 
     def fitted(method, peer, X):
-        known = X[: min(len(X), MIDDLE)]
+        known, new = X[::2][:MIDDLE], X[1::2].copy()
         model = hac_rs.AgglomerativeClustering(10, linkage=method).fit(known)
-        return SimpleNamespace(X=X, ours=model, peer=peer.fit(known, model.labels_))
+        return SimpleNamespace(X=new, ours=model, peer=peer.fit(known, model.labels_))
 
-    # No peer's hierarchy predicts, so these meet the classifiers that users put behind one.
-    for method, peer in (
-        ("ward", neighbors.NearestCentroid()),
-        ("single", neighbors.KNeighborsClassifier(1)),
-        ("average", neighbors.KNeighborsClassifier(1, algorithm="brute")),
+    # No peer's hierarchy predicts, so these meet what users put behind one.
+    for method, name, peer in (
+        ("ward", "NearestCentroid", neighbors.NearestCentroid()),
+        ("single", "KNeighborsClassifier", neighbors.KNeighborsClassifier(1)),
+        ("average", "BLAS, NumPy", LeastMeanDistance()),
     ):
-        peers = only(type(peer).__name__, lambda t: t.peer.predict(t.X))
-        prepare = partial(fitted, method, peer)
+        peers, prepare = only(name, lambda t: t.peer.predict(t.X)), partial(fitted, method, peer)
         yield Job(f"predict {method}", lambda t: t.ours.predict(t.X), peers, 50_000, prepare)
+
+
+class LeastMeanDistance:
+    def fit(self, X, labels):
+        self.known, self.shares = X, np.eye(labels.max() + 1)[labels] / np.bincount(labels)
+        return self
+
+    def predict(self, X):
+        return (metrics.pairwise_distances(X, self.known) @ self.shares).argmin(axis=1)
 
 
 def seconds(work, argument):
     times = []
-    while sum(times) < (0.3 if len(times) < 3 else 0.03):
+    while sum(times) < (0.5 if len(times) < 3 else 0.03):
         start = time.perf_counter()
         result = work(argument)
         if isinstance(result, OwnTime):

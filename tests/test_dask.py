@@ -78,3 +78,14 @@ def test_large_rescans_run_on_the_workers_too(client):
         Z = hac_rs.linkage(da.from_array(points), "single", "cityblock")
     assert len({task["key"][0] for task in stream.data if "hac-rs-tiles" in str(task["key"])}) > 1
     assert_same_tree(Z, hac_rs.linkage(points, "single", "cityblock"))
+
+
+@pytest.mark.parametrize("method", ["complete", "average", "weighted"])
+def test_rescans_and_the_last_pass_of_pooled_rules_run_on_the_workers(client, method):
+    # A plan takes this metric for a slow one, so passes of this size are worth sending.
+    points, options = blobs(1500, 1500, 1).astype(np.float32), {"metric_params": {"p": 3}}
+    options |= {"algorithm": "tiled", "memory_limit": "40MB"}
+    with get_task_stream(client) as stream:
+        Z = hac_rs.linkage(da.from_array(points), method, "minkowski", **options)
+    assert len({task["key"][0] for task in stream.data if "hac-rs-tiles" in str(task["key"])}) > 2
+    assert_same_tree(Z, hac_rs.linkage(points, method, "minkowski", metric_params={"p": 3}))

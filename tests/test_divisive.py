@@ -50,7 +50,7 @@ def test_a_stopped_tree_is_a_cut_of_the_full_one(build):
                 stopped.cut(**finer)
 
 
-@given(X=points(most=40))
+@given(X=points(most=40, dims=(1, 2, 3, 130)))
 def test_kmeans_heights_are_sums_of_squares(X):
     tree, members = hac_rs.bisecting_kmeans(X + 1e9), [[point] for point in range(len(X))]
     assert tree.is_monotone
@@ -66,9 +66,10 @@ def test_kmeans_heights_are_sums_of_squares(X):
     [blobs, lambda n, dim, seed: rng(seed).standard_cauchy((n, dim))],
     ids=["blobs", "heavy tails"],
 )
-def test_kmeans_is_as_tight_as_scikit_learns(draw):
+@pytest.mark.parametrize("shape", [(20_000, 3), (3000, 20), (1000, 130)], ids=str)
+def test_kmeans_is_as_tight_as_scikit_learns(draw, shape):
     ratios = []
-    for X in (draw(20_000, 3, seed) for seed in range(8)):
+    for X in (draw(*shape, seed) for seed in range(8)):
         labels = hac_rs.bisecting_kmeans(X, stop_clusters=20).cut(20)
         ours = sum((labels == k).sum() * X[labels == k].var(axis=0).sum() for k in range(20))
         ratios.append(ours / BisectingKMeans(20, random_state=0).fit(X).inertia_)

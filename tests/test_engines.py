@@ -234,6 +234,20 @@ def test_each_clink_height_is_a_diameter(order, X):
         assert height == D[np.ix_(members[-1], members[-1])].max()
 
 
+@pytest.mark.parametrize("X", [blobs(700, 3), blobs(2600, 2).round(), blobs(300, 60)], ids=len)
+def test_clink_inserts_the_farthest_point_next(X):
+    D, order = squareform(pdist(X)), [0]
+    reach = D[0].copy()
+    while len(order) < len(X):
+        reach[order[-1]] = -1
+        order.append(int(reach.argmax()))
+        reach = np.minimum(reach, D[order[-1]])
+    ours, given = hac_rs.clink(X), hac_rs.clink(X[order], order="given")
+    heights = squareform(ours.cophenetic())
+    np.testing.assert_allclose(heights[np.ix_(order, order)], squareform(given.cophenetic()))
+    assert (heights >= D * (1 - 1e-9)).all()
+
+
 def test_an_engine_that_cannot_serve_lists_those_that_can():
     with pytest.raises(ValueError, match='"heap", "kdtree", "quadtree", "tiled"'):
         hac_rs.linkage(blobs(9, 2), "centroid", algorithm="chain")

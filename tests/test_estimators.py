@@ -127,3 +127,41 @@ hac_rs.AgglomerativeClustering
         'pip install "hac-rs[sklearn]"'
         in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
     )
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine"])
+@pytest.mark.parametrize("dim", [2, 6, 70])
+@pytest.mark.parametrize(("method", "pool"), [("single", np.min), ("average", np.mean)])
+def test_predict_at_sizes_that_use_the_tree_the_screen_and_products(method, pool, dim, metric):
+    known, new = np.split(blobs(3000, dim), 2)
+    model = AgglomerativeClustering(30, linkage=method, metric=metric).fit(known)
+    distances = cdist(new, known, metric)
+    heights = [pool(distances[:, model.labels_ == k], axis=1) for k in range(30)]
+    np.testing.assert_array_equal(model.predict(new), np.argmin(heights, axis=0))
+
+
+@pytest.mark.parametrize("dim", [2, 30])
+def test_the_lowest_label_wins_a_tie_in_any_batch(dim):
+    known, new = np.split(rng().integers(0, 40 if dim == 2 else 2, (4000, dim)), 2)
+    model = AgglomerativeClustering(1900, linkage="single").fit(known)
+    distances = cdist(new, known)
+    is_nearest = distances == distances.min(axis=1, keepdims=True)
+    expected = np.where(is_nearest, model.labels_, 1900).min(axis=1)
+    np.testing.assert_array_equal(model.predict(new), expected)
+    assert [model.predict(point[None])[0] for point in new[:20]] == expected[:20].tolist()
+
+
+@pytest.mark.parametrize("scale", [1, 1e200, 1e-200])
+def test_predict_by_many_centres_at_any_scale(scale):
+    known, new = np.split(blobs(800, 5), 2)
+    model = AgglomerativeClustering(37, linkage="centroid").fit(known * scale)
+    centres = [known[model.labels_ == k].mean(axis=0) for k in range(37)]
+    np.testing.assert_array_equal(model.predict(new * scale), cdist(new, centres).argmin(axis=1))
+
+
+@pytest.mark.parametrize("method", ["ward", "average"])
+def test_predict_names_a_bad_row(method):
+    new = np.zeros((70_001, 3))
+    new[-1, 2] = np.nan
+    with pytest.raises(ValueError, match="row 70000, column 2 is NaN"):
+        AgglomerativeClustering(linkage=method).fit(X).predict(new)

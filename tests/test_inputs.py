@@ -188,3 +188,16 @@ def test_signatures_spell_out_their_options(function):
     parameters = inspect.signature(function).parameters
     assert parameters["memory_limit"].kind is inspect.Parameter.KEYWORD_ONLY
     assert "options" not in parameters
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("flaw", [np.nan, np.inf, -np.inf, -1, 50])
+def test_a_flaw_anywhere_in_a_square_matrix_is_found(flaw, dtype):
+    D = squareform(pdist(blobs(141, 2))).astype(dtype)
+    for row, column in [(0, 1), (3, 70), (63, 64), (70, 135), (5, 140), (137, 139)]:
+        for place in ((row, column), (column, row)):
+            flawed = D.copy()
+            flawed[place] = flaw
+            named = (row, column) if flaw == 50 else place
+            with pytest.raises(ValueError, match="row {}, column {} ".format(*named)):
+                hac_rs.linkage(flawed, metric="precomputed")

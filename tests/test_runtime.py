@@ -160,3 +160,10 @@ def test_many_threads_and_forked_children():
     with ThreadPoolExecutor(8) as threads, multiprocessing.get_context("fork").Pool(2) as children:
         np.testing.assert_array_equal(list(threads.map(cluster, range(8))), expected)
         np.testing.assert_array_equal(children.map_async(cluster, range(8)).get(60), expected)
+
+
+def test_a_plan_sees_whether_points_fill_their_dimensions():
+    noise = np.random.default_rng(0).normal(size=(40_000, 20))
+    sheet = noise[:, :2] @ noise[:2]
+    assert [hac_rs.plan(X).algorithm for X in (noise, sheet)] == ["tiled", "kdtree"]
+    assert hac_rs.plan(noise[:, :10]).algorithm == "tiled"

@@ -215,3 +215,10 @@ def test_a_lambda_metric_is_asked_for_after_pickling():
 def test_a_square_of_distances_is_not_taken_for_a_trees_points():
     with pytest.raises(ValueError, match="precomputed"):
         hac_rs.agglomerate(X).cophenetic_correlation(squareform(pdist(X)))
+
+
+@pytest.mark.parametrize("count", [7, 80])
+def test_silhouettes_in_many_dimensions(count):
+    points, labels = blobs(1100, 90), rng().integers(count, size=1100)
+    expected = metrics.silhouette_samples(points, labels)
+    np.testing.assert_allclose(hac_rs.silhouette(points, labels), expected, atol=1e-9)

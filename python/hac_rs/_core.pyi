@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from ._inputs import Data
 from ._methods import Method
 from ._options import Resources, Settings
-from ._predict import Clusters
+from ._predict import Centres, Clusters, Joins
 from ._sparse import Entries
 from .halx._descent import LinearDescent
 
@@ -62,8 +62,16 @@ def silhouettes(
 def within(
     data: Data, labels: _Codes, count: int, masses: _Floats | None, resources: Resources
 ) -> tuple[_Floats, _Codes]: ...
-def cross_distances(data: Data, known: int, resources: Resources) -> _Floats: ...
-def heights_to_clusters(clusters: Clusters, distances: _Floats) -> _Floats: ...
+
+# New points.
+def summarize_clusters(
+    clusters: Clusters, points: NDArray[Any], resources: Resources
+) -> list[_Floats]: ...
+def join_centres(clusters: Centres, data: Data, resources: Resources) -> Joins: ...
+def join_points(clusters: Clusters, data: Data, resources: Resources) -> Joins: ...
+def join_by_distances(
+    clusters: Clusters, distances: NDArray[Any], resources: Resources
+) -> Joins: ...
 
 # HAL-x.
 def density_modes(

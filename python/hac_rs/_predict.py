@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core, _inputs, _sparse
+from ._arrays import as_native
 from ._build import Job
 from ._inputs import Data
 from ._methods import Method
@@ -39,13 +40,25 @@ class Clusters(NamedTuple):
     entries: NDArray[np.float64]
 
 
-class Predictor(NamedTuple):
+class Members(NamedTuple):
     clusters: Clusters
     metric: Metric
-    # The training points as the core reads them, or the centres. None for given distances.
+    # The training points as the core reads them. None for given distances.
     rows: Any
+
+
+class Centres(NamedTuple):
+    method: Method
     # What the centres are measured from.
-    origin: NDArray[np.float64] | None = None
+    origin: NDArray[np.float64]
+    centres: NDArray[np.float64]
+    masses: NDArray[np.float64]
+    spreads: NDArray[np.float64]
+
+
+Predictor = Members | Centres
+# Each new point's cluster, and the height at which it would join.
+Joins = tuple[NDArray[np.int64], NDArray[np.float64]]
 
 
 def _as_matrix(data: Data) -> Any:
@@ -56,25 +69,8 @@ def _as_matrix(data: Data) -> Any:
     )
 
 
-def _by_centres(clusters: Clusters, points: NDArray[Any]) -> Predictor:
-    labels, masses, origin = clusters.labels, clusters.masses, points[0].astype(np.float64)
-    totals = np.bincount(labels, masses).astype(np.float64)
-    shares, spreads, centres = masses / totals[labels], np.zeros(len(totals)), []
-    for column, start in zip(points.T, origin, strict=True):
-        steps = np.subtract(column, start, dtype=np.float64)
-        centres.append(np.bincount(labels, shares * steps))
-        reach = np.abs(steps).max() or 1
-        squares = np.bincount(labels, shares * ((steps - centres[-1][labels]) / reach) ** 2)
-        spreads = np.hypot(spreads, np.sqrt(squares) * reach)
-    each = np.arange(len(totals), dtype=np.uint32)
-    summary = clusters._replace(
-        matrix=np.empty((0, 4)), labels=each, masses=totals, entries=spreads
-    )
-    return Predictor(summary, EUCLIDEAN, np.stack(centres, axis=1), origin)
-
-
 def fit(job: Job, matrix: NDArray[np.float64], labels: NDArray[np.int64]) -> Predictor:
-    data, weights = job.data, job.settings.weights
+    data, weights, quiet = job.data, job.settings.weights, job.resources._replace(progress=None)
     method = Method(_STAND_INS[job.method.name]) if job.method.name in _STAND_INS else job.method
     masses, codes = np.ones(data.n) if weights is None else weights.copy(), labels.astype(np.uint32)
     clusters = Clusters(
@@ -85,41 +81,38 @@ def fit(job: Job, matrix: NDArray[np.float64], labels: NDArray[np.int64]) -> Pre
         and data.layout == "points"
         and data.metric == EUCLIDEAN
     ):
-        return _by_centres(clusters, data.values)
+        summaries = _core.summarize_clusters(clusters, data.values, quiet)
+        return Centres(method, data.values[0].astype(np.float64), *summaries)
     if method.name in _SETS:
         summed = None if method.name in _SETS[:2] else masses
-        entries = _core.within(
-            data, codes, clusters.count, summed, job.resources._replace(progress=None)
-        )[0]
+        entries = _core.within(data, codes, clusters.count, summed, quiet)[0]
         clusters = clusters._replace(entries=entries)
-    return Predictor(clusters, data.metric, _as_matrix(data).copy() if data.dim else None)
+    return Members(clusters, data.metric, _as_matrix(data).copy() if data.dim else None)
 
 
-def _distances(predictor: Predictor, new: Any, resources: Resources) -> NDArray[np.float64]:
-    """One row for each of the predictor's, and one column for each new point."""
+def _join(predictor: Predictor, new: Any, resources: Resources) -> Joins:
+    if isinstance(predictor, Centres):
+        data = _inputs.prepared(new.toarray(), EUCLIDEAN, resources)
+        return _core.join_centres(predictor, data, resources)
     if predictor.rows is None:
-        return np.ascontiguousarray(new.T, dtype=np.float64).clip(0)
-    if predictor.origin is not None:
-        new = (new.toarray() if _sparse.is_sparse(new) else new) - predictor.origin
+        return _core.join_by_distances(predictor.clusters, as_native(new, None), resources)
     data = _inputs.prepared(_sparse.stack(predictor.rows, new), predictor.metric, resources)
-    return _core.cross_distances(data, predictor.rows.shape[0], resources)
+    return _core.join_points(predictor.clusters, data, resources)
 
 
-def predict(
-    predictor: Predictor, source: Any, resources: Resources
-) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """Each new point's cluster, and the height at which it would join."""
-    clusters = predictor.clusters
-    if predictor.rows is None:
-        new = _inputs.cross_distances(source, len(clusters.labels))
+def predict(predictor: Predictor, source: Any, resources: Resources) -> Joins:
+    known = len(predictor.masses if isinstance(predictor, Centres) else predictor.clusters.masses)
+    if isinstance(predictor, Members) and predictor.rows is None:
+        new = _inputs.cross_distances(source, known)
     else:
-        data = _inputs.read_points("predict", source, predictor.metric, {}, resources)
+        metric = EUCLIDEAN if isinstance(predictor, Centres) else predictor.metric
+        data = _inputs.read_points("predict", source, metric, {}, resources)
+        if isinstance(predictor, Centres) and data.pattern is None:
+            return _core.join_centres(predictor, data, resources)
         _core.check(data, resources)
         new = _as_matrix(data)
-    step, found = max(16, _BLOCK_VALUES // len(clusters.labels)), []
-    for start in range(0, new.shape[0], step):
-        distances = _distances(predictor, new[start : start + step], resources)
-        heights = _core.heights_to_clusters(clusters, distances).reshape(clusters.count, -1)
-        found.append((heights.argmin(axis=0), heights.min(axis=0)))
-    labels, least = zip(*found, strict=True)
-    return np.concatenate(labels), np.concatenate(least)
+    # Each block is stacked under the training points, so it should be no smaller than they are.
+    step = max(known, min(_BLOCK_VALUES // new.shape[1], 1 << 16))
+    blocks = (new[start : start + step] for start in range(0, new.shape[0], step))
+    labels, heights = zip(*(_join(predictor, block, resources) for block in blocks), strict=True)
+    return np.concatenate(labels), np.concatenate(heights)

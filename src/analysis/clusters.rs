@@ -1,9 +1,9 @@
-//! Silhouettes and medoids of flat clusters, in linear memory.
+//! Flat clusters and their medoids, in linear memory.
 
 use crate::error::Result;
 use crate::kernels::partition::extremes;
 use crate::kernels::sum_of;
-use crate::metric::{Distances, Shape, Storage, power_of_two_scale, tiles};
+use crate::metric::{Distances, Shape, tiles};
 use crate::runtime::Context;
 use crate::structures::Adjacency;
 
@@ -26,86 +26,6 @@ impl Labels<'_> {
         };
         Adjacency::new(self.count, labelled)
     }
-}
-
-/// A point's silhouette, from its sum of distances to each cluster. Sizes of 0 are no clusters.
-fn silhouette(sums: &[f64], sizes: &[f64], own: usize) -> f64 {
-    let means = sums
-        .iter()
-        .zip(sizes)
-        .enumerate()
-        .filter(|&(cluster, (_, &size))| cluster != own && size > 0.0);
-    let (inside, outside) = (
-        sums[own] / (sizes[own] - 1.0),
-        means.map(|(_, (sum, size))| sum / size).fold(f64::INFINITY, f64::min),
-    );
-    if sizes[own] == 1.0 || inside == outside {
-        0.0
-    } else {
-        (outside - inside) / inside.max(outside)
-    }
-}
-
-/// Each point's silhouette, and the mean silhouette before and after each of the `merges`, which
-/// add the second cluster to the first. One pass over the distances serves all.
-pub fn silhouettes(
-    source: &dyn Distances,
-    shape: &Shape,
-    Labels { labels, count }: Labels,
-    merges: &[[u32; 2]],
-    ctx: &Context,
-) -> Result<(Vec<f64>, Vec<f64>)> {
-    let mut columns: Vec<u32> = (0..shape.len as u32).collect();
-    if shape.storage != Storage::Given {
-        columns.sort_by_key(|&point| labels[point as usize]);
-    }
-    let (packed, scale) =
-        (source.pack_many(&columns, ctx)?, power_of_two_scale(source.bound(), 900).min(1.0));
-    let owners: Vec<u32> = columns.iter().map(|&point| labels[point as usize]).collect();
-    let mut sizes = vec![0.0; count];
-    labels.iter().for_each(|&label| sizes[label as usize] += 1.0);
-    ctx.set_total(shape.len);
-    let (mut values, height) = (vec![0.0; shape.len], ((1 << 16) / count).clamp(1, tiles::ROWS));
-    let tasks = values.chunks_mut(height).zip((0..).step_by(height));
-    let totals =
-        ctx.map_if(shape.is_worth_sharing(shape.len * shape.len), tasks, |(values, first)| {
-            let rows: Vec<u32> = (first..first + values.len() as u32).collect();
-            let mut sums = vec![0.0; rows.len() * count];
-            tiles::sweep(&*packed, &rows, 0..shape.len, ctx, |k, start, run| {
-                let (sums, mut at) = (&mut sums[k * count..][..count], 0);
-                if shape.storage == Storage::Given {
-                    return run
-                        .iter()
-                        .zip(&owners[start..])
-                        .for_each(|(distance, &owner)| sums[owner as usize] += distance * scale);
-                }
-                while let Some(&owner) = owners[start..start + run.len()].get(at) {
-                    let part = &run[at..][..owners[start + at..start + run.len()]
-                        .partition_point(|&other| other == owner)];
-                    sums[owner as usize] += sum_of(part, part, |distance, _| distance * scale);
-                    at += part.len();
-                }
-            })?;
-            let mut totals = vec![0.0; merges.len() + 1];
-            for ((value, sums), row) in values.iter_mut().zip(sums.chunks_mut(count)).zip(&rows) {
-                let (mut own, mut sizes) = (labels[*row as usize] as usize, sizes.clone());
-                *value = silhouette(sums, &sizes, own);
-                totals[0] += *value;
-                for (step, pair) in merges.iter().enumerate() {
-                    let [kept, gone] = pair.map(|cluster| cluster as usize);
-                    sums[kept] += sums[gone];
-                    sizes[kept] += std::mem::take(&mut sizes[gone]);
-                    own = if own == gone { kept } else { own };
-                    totals[step + 1] += silhouette(sums, &sizes, own);
-                    ctx.check_at(step, count)?;
-                }
-            }
-            ctx.advance(rows.len());
-            Ok(totals)
-        })?;
-    let mean =
-        |step: usize| totals.iter().map(|totals| totals[step]).sum::<f64>() / shape.len as f64;
-    Ok((values, (0..=merges.len()).map(mean).collect()))
 }
 
 /// For each point, the largest of its distances within its cluster, or else their sum with each

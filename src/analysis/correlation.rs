@@ -6,8 +6,8 @@ use crate::kernels::sum_of;
 use crate::metric::{Distances, Shape, power_of_two_scale, tiles};
 use crate::runtime::{Context, spans};
 
-const ROWS: usize = 4;
-pub const BYTES_PER_POINT: f64 = 16.0 * ROWS as f64 + 48.0;
+const ROWS: usize = 16;
+pub const BYTES_PER_POINT: f64 = 16.0 * ROWS as f64 + 88.0;
 
 /// NaN if either the distances or the heights are all equal.
 pub fn cophenetic(
@@ -22,22 +22,21 @@ pub fn cophenetic(
     }
     ctx.set_total(len);
     // Both are scaled, and measured from one pair's value so that the sums do not cancel.
-    let mut first = vec![0.0; len];
-    meetings.heights_from(0, &mut first);
+    let mut first = [0.0];
+    meetings.heights_from(0, &mut vec![0.0; len], &mut first);
     let highest = tree.merges().map(|node| tree.height(node)).fold(0.0, f64::max);
     let (x_scale, y_scale) =
         (power_of_two_scale(source.bound(), 200), power_of_two_scale(highest, 200));
-    let (x_origin, y_origin) = (source.pair(0, 1)?, first[1]);
+    let (x_origin, y_origin) = (source.pair(0, 1)?, first[0]);
     let (x, y) =
         (|value: f64| (value - x_origin) * x_scale, |value: f64| (value - y_origin) * y_scale);
     let tasks = spans(0..len - 1, ((1 << 20) / len).next_multiple_of(ROWS).max(ROWS));
     let parts = ctx.map_if(shape.is_shareable(), tasks, |task| {
-        let (mut sums, mut heights) = ([0.0; 5], vec![0.0; ROWS * len]);
+        let (mut sums, mut heights, mut line) = ([0.0; 5], vec![0.0; ROWS * len], vec![0.0; len]);
         for block in spans(task, ROWS) {
-            block
-                .clone()
-                .zip(heights.chunks_mut(len))
-                .for_each(|(row, heights)| meetings.heights_from(row, heights));
+            block.clone().zip(heights.chunks_mut(len)).for_each(|(row, heights)| {
+                meetings.heights_from(row, &mut line, &mut heights[row + 1..])
+            });
             let rows: Vec<u32> = block.clone().map(|row| row as u32).collect();
             tiles::sweep(&*packed, &rows, block.start + 1..len, ctx, |k, first, run| {
                 let skipped = (block.start + k + 1).saturating_sub(first).min(run.len());

@@ -4,3 +4,4 @@ pub mod assign;
 pub mod clusters;
 pub mod correlation;
 pub mod leaf_order;
+pub mod silhouette;

@@ -4,15 +4,11 @@ use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
 use super::call::Resources;
-use super::cluster::MethodChoice;
-use super::data::{Array, Data, Vector};
+use super::data::{Array, Data, Rounding, Vector};
 use super::tree::view;
-use crate::analysis::assign::{self, Fitted};
 use crate::analysis::clusters::{self, Labels};
-use crate::analysis::{correlation, leaf_order};
+use crate::analysis::{correlation, leaf_order, silhouette};
 use crate::error::Result;
-use crate::metric::tiles;
-use crate::runtime::memory;
 
 #[pyfunction]
 fn cophenetic_correlation(
@@ -23,7 +19,7 @@ fn cophenetic_correlation(
 ) -> Result<f64> {
     let tree = view(&matrix);
     let need = ("the cophenetic correlation", correlation::BYTES_PER_POINT * tree.leaves() as f64);
-    data.measure(py, &resources, need, false, |source, shape, ctx| {
+    data.measure(py, &resources, need, Rounding::Fastest, |source, shape, ctx| {
         correlation::cophenetic(tree, source, shape, ctx)
     })
 }
@@ -38,7 +34,7 @@ fn optimal_flips<'py>(
     let tree = view(&matrix);
     let need = ("the optimal leaf order", leaf_order::bytes(tree.leaves()));
     Ok(data
-        .measure(py, &resources, need, false, |source, shape, ctx| {
+        .measure(py, &resources, need, Rounding::Fastest, |source, shape, ctx| {
             leaf_order::flips(tree, source, shape, ctx)
         })?
         .into_pyarray(py))
@@ -54,13 +50,11 @@ fn silhouettes<'py>(
     resources: Resources,
 ) -> Result<(Vector<'py, f64>, Vec<f64>)> {
     let (labels, merges) = (Labels { labels: &labels, count }, merges.as_chunks().0);
-    let need = (
-        "the silhouette",
-        (clusters::BYTES_PER_POINT + merges.len() as f64) * labels.labels.len() as f64,
-    );
-    let (values, means) = data.measure(py, &resources, need, false, |source, shape, ctx| {
-        clusters::silhouettes(source, shape, labels, merges, ctx)
-    })?;
+    let need = ("the silhouette", silhouette::bytes(&data.source()?.shape, count, merges.len()));
+    let (values, means) =
+        data.measure(py, &resources, need, Rounding::Fastest, |source, shape, ctx| {
+            silhouette::all(source, shape, labels, merges, ctx)
+        })?;
     Ok((values.into_pyarray(py), means))
 }
 
@@ -77,77 +71,13 @@ fn within<'py>(
     let (labels, masses) = (Labels { labels: &labels, count }, masses.as_deref());
     let need =
         ("finding the representatives", clusters::BYTES_PER_POINT * labels.labels.len() as f64);
-    let entries = data.measure(py, &resources, need, false, |source, shape, ctx| {
+    let entries = data.measure(py, &resources, need, Rounding::Fastest, |source, shape, ctx| {
         clusters::within(source, shape, labels, masses, ctx)
     })?;
     let prototypes = clusters::prototypes(labels, &entries);
     Ok((entries.into_pyarray(py), prototypes.into_pyarray(py)))
 }
 
-/// The distances from each of the first `known` rows to all the others.
-#[pyfunction]
-fn cross_distances<'py>(
-    py: Python<'py>,
-    data: Data<'py>,
-    known: u32,
-    resources: Resources,
-) -> Result<Vector<'py, f64>> {
-    let need =
-        ("predict", 8.0 * f64::from(known) * (data.source()?.shape.len as f64 - f64::from(known)));
-    let distances = data.measure(py, &resources, need, true, |source, shape, ctx| {
-        let (rows, new): (Vec<u32>, Vec<u32>) =
-            ((0..known).collect(), (known..shape.len as u32).collect());
-        let (packed, mut all) = (source.pack(&new), memory::zeroed(rows.len() * new.len())?);
-        let blocks = all.chunks_mut(tiles::ROWS * new.len()).zip(rows.chunks(tiles::ROWS));
-        ctx.each_if(shape.is_worth_sharing(rows.len() * new.len()), blocks, |(out, rows)| {
-            packed.fill(rows, 0..new.len(), out)
-        })?;
-        Ok(all)
-    })?;
-    Ok(distances.into_pyarray(py))
-}
-
-/// Mirrors `hac_rs._predict.Clusters`.
-#[derive(FromPyObject)]
-struct Clusters<'py> {
-    method: MethodChoice,
-    vectorized: bool,
-    matrix: Array<'py, f64>,
-    labels: Array<'py, u32>,
-    count: usize,
-    masses: Array<'py, f64>,
-    entries: Array<'py, f64>,
-}
-
-#[pyfunction]
-fn heights_to_clusters<'py>(
-    py: Python<'py>,
-    clusters: Clusters<'py>,
-    distances: Array<'py, f64>,
-) -> Result<Vector<'py, f64>> {
-    let Clusters { method, vectorized, matrix, labels, count, masses, entries } = clusters;
-    let (method, labels, distances) =
-        (method.resolve(vectorized)?, Labels { labels: &labels, count }, &*distances);
-    let fitted = Fitted {
-        tree: view(&matrix),
-        labels,
-        masses: &masses,
-        entries: &entries,
-        total_mass: masses.iter().sum(),
-    };
-    Ok(Resources::default()
-        .run(py, |ctx| assign::heights(&method, &fitted, &mut distances.to_vec(), ctx))?
-        .into_pyarray(py))
-}
-
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    add_functions!(
-        module,
-        cophenetic_correlation,
-        optimal_flips,
-        silhouettes,
-        within,
-        cross_distances,
-        heights_to_clusters
-    )
+    add_functions!(module, cophenetic_correlation, optimal_flips, silhouettes, within)
 }

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 
 use super::call::Resources;
 use super::callables::CallableRule;
-use super::data::{Array, Data, EntryArrays, Input, Source, Vector};
+use super::data::{Array, Data, EntryArrays, Input, Rounding, Source, Vector};
 use crate::error::{Result, invalid};
 use crate::linkage::rule::{Merger, Thirds};
 use crate::linkage::{Connectivity, Job, Method, NAMED, Options, Plan, Stop, Ties};
@@ -104,7 +104,7 @@ fn cluster<'py>(
     let outcome = with_plan(&data, method, &settings, &resources, |source, job, plan| {
         resources.run(py, |ctx| {
             plan.fit_threads(ctx);
-            plan.run(job, &*source.open(job.follows_scipy(), ctx)?, ctx)
+            plan.run(job, &*source.open(Rounding::as_scipy_if(job.follows_scipy()), ctx)?, ctx)
         })
     })?;
     let rows = outcome.matrix.len() / 4;

@@ -43,6 +43,10 @@ pub enum Numbers<'py> {
 }
 
 impl Numbers<'_> {
+    pub fn as_rows(&self, dim: usize) -> Matrix<'_> {
+        Matrix { values: self.values(), rows: self.values().count() / dim, dim }
+    }
+
     pub fn values(&self) -> Values<'_> {
         match self {
             Self::F64(array) => Values::F64(array),
@@ -78,7 +82,7 @@ pub struct Data<'py> {
     layout: String,
     n: usize,
     dim: usize,
-    values: Numbers<'py>,
+    pub values: Numbers<'py>,
     kernel: Kernel,
     pattern: Option<(Array<'py, i64>, Array<'py, u32>)>,
     entries: Option<EntryArrays<'py>>,
@@ -102,16 +106,34 @@ pub struct Source<'a> {
     pub input: Input<'a>,
 }
 
+/// How Euclidean distances and their squares are summed.
+#[derive(Clone, Copy)]
+pub enum Rounding {
+    AsScipy,
+    Fastest,
+    /// As is fastest for so many of the first rows, whatever the others hold.
+    FastestFor(usize),
+}
+
+impl Rounding {
+    pub fn as_scipy_if(is_wanted: bool) -> Self {
+        if is_wanted { Self::AsScipy } else { Self::Fastest }
+    }
+}
+
 impl Source<'_> {
-    /// Checks the values. `as_scipy` asks for Euclidean distances with SciPy's rounding.
-    pub fn open(&self, as_scipy: bool, ctx: &Context) -> Result<Box<dyn Distances + '_>> {
+    /// Checks the values.
+    pub fn open(&self, rounding: Rounding, ctx: &Context) -> Result<Box<dyn Distances + '_>> {
         let len = self.shape.len;
         match &self.input {
             Input::Given(values, layout) => {
                 Ok(Box::new(Given::checked(*values, len, *layout, ctx)?))
             }
-            Input::Dense(matrix, metric) if as_scipy => metric.open(*matrix, ctx),
-            Input::Dense(matrix, metric) => metric.open_fast(*matrix, ctx),
+            Input::Dense(matrix, metric) => match rounding {
+                Rounding::AsScipy => metric.open(*matrix, ctx),
+                Rounding::Fastest => metric.open_fast(*matrix, len, ctx),
+                Rounding::FastestFor(rows) => metric.open_fast(*matrix, rows, ctx),
+            },
             Input::Sparse(matrix, name) => Ok(Box::new(Sparse::new(*matrix, *name, ctx)?)),
             Input::Listed(entries, values) => {
                 Ok(Box::new(Listed::new(*entries, *values, len, ctx)?))
@@ -172,7 +194,7 @@ impl Data<'_> {
         py: Python<'_>,
         resources: &Resources,
         (name, bytes): (&str, f64),
-        as_scipy: bool,
+        rounding: Rounding,
         work: impl FnOnce(&dyn Distances, &Shape, &Context) -> Result<R> + Send,
     ) -> Result<R> {
         let source = self.source()?;
@@ -181,7 +203,7 @@ impl Data<'_> {
         let outcome = resources.run(py, |ctx| {
             ctx.fit_threads_in(spare);
 
-            work(&*source.open(as_scipy, ctx)?, &source.shape, ctx)
+            work(&*source.open(rounding, ctx)?, &source.shape, ctx)
         });
         outcome.map_err(|error| self.explain(error))
     }
@@ -190,14 +212,17 @@ impl Data<'_> {
 #[pyfunction]
 fn check(py: Python<'_>, data: Data<'_>, resources: Resources) -> Result<()> {
     let source = data.source()?;
-    resources.run(py, |ctx| source.open(true, ctx).map(drop)).map_err(|error| data.explain(error))
+    resources
+        .run(py, |ctx| source.open(Rounding::AsScipy, ctx).map(drop))
+        .map_err(|error| data.explain(error))
 }
 
 #[pyfunction]
 fn pdist<'py>(py: Python<'py>, data: Data<'py>, resources: Resources) -> Result<Vector<'py, f64>> {
     let shape = data.source()?.shape;
-    let (need, as_scipy) = (("pdist", 8.0 * shape.pairs()), shape.geometry == Geometry::Euclidean);
-    let distances = data.measure(py, &resources, need, as_scipy, |source, shape, ctx| {
+    let need = ("pdist", 8.0 * shape.pairs());
+    let rounding = Rounding::as_scipy_if(shape.geometry == Geometry::Euclidean);
+    let distances = data.measure(py, &resources, need, rounding, |source, shape, ctx| {
         ctx.set_total(shape.len);
         tiles::condensed(&*source.pack_all(ctx)?, shape, ctx, &|rows| ctx.advance(rows))
     })?;
@@ -212,8 +237,7 @@ fn project<'py>(
     directions: Array<'py, f64>,
     resources: Resources,
 ) -> Result<Vector<'py, f64>> {
-    let (values, origin, directions) = (points.values(), &*origin, &*directions);
-    let points = Matrix { values, rows: values.count() / origin.len(), dim: origin.len() };
+    let (points, origin, directions) = (points.as_rows(origin.len()), &*origin, &*directions);
     Ok(resources
         .run(py, |ctx| projection::project(points, origin, directions, ctx))?
         .into_pyarray(py))

@@ -4,11 +4,10 @@ use numpy::{IntoPyArray, PyReadwriteArray1};
 use pyo3::prelude::*;
 
 use super::call::Resources;
-use super::data::{Array, Data, Numbers, Vector};
+use super::data::{Array, Data, Numbers, Rounding, Vector};
 use crate::error::Result;
 use crate::halx::{self, Classifiers};
 use crate::linkage::neighbours;
-use crate::metric::Matrix;
 
 type Modes<'py> = (Vector<'py, f64>, Vector<'py, u32>);
 
@@ -21,9 +20,10 @@ fn density_modes<'py>(
     resources: Resources,
 ) -> Result<Modes<'py>> {
     let need = ("the density estimate", neighbours::bytes(&data.source()?.shape, count));
-    let (densities, modes) = data.measure(py, &resources, need, false, |source, shape, ctx| {
-        halx::modes(source, shape, bandwidth, count, ctx)
-    })?;
+    let (densities, modes) =
+        data.measure(py, &resources, need, Rounding::Fastest, |source, shape, ctx| {
+            halx::modes(source, shape, bandwidth, count, ctx)
+        })?;
     Ok((densities.into_pyarray(py), modes.into_pyarray(py)))
 }
 
@@ -55,7 +55,7 @@ fn descend<'py>(
         root: *root,
     };
     let labels = labels.as_slice_mut().map_err(PyErr::from)?;
-    let points = Matrix { values: points.values(), rows: labels.len(), dim: origin.len() };
+    let points = points.as_rows(origin.len());
     resources.run(py, |ctx| halx::descend(points, first_row, &tree, labels, ctx))
 }
 

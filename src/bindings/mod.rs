@@ -8,6 +8,7 @@ macro_rules! add_functions {
 }
 
 mod analysis;
+mod assign;
 mod call;
 mod callables;
 mod cluster;
@@ -22,6 +23,7 @@ use pyo3::prelude::*;
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     analysis::register(module)?;
+    assign::register(module)?;
     call::register(module)?;
     cluster::register(module)?;
     data::register(module)?;

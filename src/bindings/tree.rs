@@ -64,7 +64,7 @@ fn starts<'py>(py: Python<'py>, matrix: Array<'py, f64>) -> Result<Vector<'py, u
 
 #[pyfunction]
 fn cophenetic<'py>(py: Python<'py>, matrix: Array<'py, f64>) -> Result<Vector<'py, f64>> {
-    let need = ("cophenetic", 4.0 * view(&matrix).leaves() as f64 + 60.0);
+    let need = ("cophenetic", 4.0 * view(&matrix).leaves() as f64 + 80.0);
     Ok(ask(py, &matrix, need, |tree, ctx| Meetings::new(tree).condensed(ctx))?.into_pyarray(py))
 }
 
@@ -76,9 +76,13 @@ fn group_heights<'py>(
     count: usize,
 ) -> Result<Vector<'py, f64>> {
     let labels = &*labels;
-    let heights = ask(py, &matrix, ("the summary", 90.0), |tree, _| {
-        Ok(Meetings::new(tree).heights_of_groups(labels, count))
-    });
+    let heights =
+        ask(
+            py,
+            &matrix,
+            ("the summary", 90.0),
+            |tree, _| Ok(tree.heights_of_groups(labels, count)),
+        );
     Ok(heights?.into_pyarray(py))
 }
 

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use super::call::Resources;
-use super::data::Data;
+use super::data::{Data, Rounding};
 use crate::error::Result;
 use crate::linkage::tile_passes::{PointTiles, ScreenTiles, meet};
 use crate::runtime::workers::{Block, Meeting, Workers};
@@ -65,7 +65,7 @@ fn meet_points(
     resources: Resources,
 ) -> Result<Vec<Vec<u8>>> {
     let lists = slices(&lists);
-    data.measure(py, &resources, ("a tile pass", 0.0), false, |source, shape, ctx| {
+    data.measure(py, &resources, ("a tile pass", 0.0), Rounding::Fastest, |source, shape, ctx| {
         meet(
             &PointTiles::new(source, *shape, (0..shape.len as u32).collect(), true, ctx)?,
             second_start,

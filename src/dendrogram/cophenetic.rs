@@ -3,41 +3,56 @@
 use super::Dendrogram;
 use crate::error::Result;
 use crate::runtime::{Context, memory, spans};
+use crate::structures::inverse;
 
-/// The leaves from left to right. Two of them meet in the latest merge that lies between them.
-pub struct Meetings<'a> {
-    tree: Dendrogram<'a>,
-    leaves: Vec<u32>,
-    positions: Vec<u32>,
-    /// `joints[k]` is the node where leaves k and k + 1 meet, and its height.
-    joints: Vec<(u32, f64)>,
+/// A step up from a node: its parent, the positions of its sibling's leaves, and where they meet.
+#[derive(Clone, Copy, Default)]
+struct Turn {
+    parent: u32,
+    first: u32,
+    end: u32,
+    height: f64,
 }
 
-impl<'a> Meetings<'a> {
-    pub fn new(tree: Dendrogram<'a>) -> Self {
-        let (mut positions, mut joints) = (tree.starts(), vec![(0, 0.0); tree.leaves() - 1]);
+pub struct Meetings {
+    /// By leaf, from the left.
+    positions: Vec<u32>,
+    /// By node, but for the root.
+    turns: Vec<Turn>,
+}
+
+impl Meetings {
+    pub fn new(tree: Dendrogram) -> Self {
+        let (mut positions, mut turns) = (tree.starts(), vec![Turn::default(); tree.nodes() - 1]);
         for node in tree.merges() {
-            joints[positions[tree.children(node)[1]] as usize - 1] =
-                (node as u32, tree.height(node));
+            let [left, right] = tree.children(node);
+            for (child, sibling) in [(left, right), (right, left)] {
+                let (first, size) = (positions[sibling], tree.size(sibling) as u32);
+                turns[child] = Turn {
+                    parent: node as u32,
+                    first,
+                    end: first + size,
+                    height: tree.height(node),
+                };
+            }
         }
         positions.truncate(tree.leaves());
-        Self { tree, leaves: tree.leaf_order(), positions, joints }
+        Self { positions, turns }
     }
 
-    /// Writes, by leaf, the height at which it meets `leaf`.
-    pub fn heights_from(&self, leaf: usize, heights: &mut [f64]) {
-        let at = self.positions[leaf] as usize;
-        let mut spread = |latest: (u32, f64), (&leaf, &joint): (&u32, &(u32, f64))| {
-            let latest = if joint.0 > latest.0 { joint } else { latest };
-            heights[leaf as usize] = latest.1;
-            latest
-        };
-        self.leaves[at + 1..].iter().zip(&self.joints[at..]).fold((0, 0.0), &mut spread);
-        self.leaves[..at].iter().zip(&self.joints).rev().fold((0, 0.0), &mut spread);
+    /// Writes the height at which `leaf` meets each later leaf. `line` is scratch space, by position.
+    pub fn heights_from(&self, leaf: usize, line: &mut [f64], heights: &mut [f64]) {
+        let mut node = leaf;
+        while let Some(&Turn { parent, first, end, height }) = self.turns.get(node) {
+            line[first as usize..end as usize].fill(height);
+            node = parent as usize;
+        }
+        let later = heights.iter_mut().zip(&self.positions[leaf + 1..]);
+        later.for_each(|(height, &position)| *height = line[position as usize]);
     }
 
     pub fn condensed(&self, ctx: &Context) -> Result<Vec<f64>> {
-        let len = self.leaves.len();
+        let len = self.positions.len();
         let mut all = memory::zeroed(len * (len - 1) / 2)?;
         let mut rest = &mut all[..];
         let tasks = spans(0..len, ((1 << 18) / len).max(8)).map(|rows| {
@@ -48,31 +63,38 @@ impl<'a> Meetings<'a> {
             )
         });
         ctx.each(tasks, |(mut out, rows)| {
-            let mut heights = vec![0.0; len];
+            let mut line = vec![0.0; len];
             for row in rows {
-                self.heights_from(row, &mut heights);
-                out.split_off_mut(..len - 1 - row)
-                    .unwrap_or_default()
-                    .copy_from_slice(&heights[row + 1..]);
+                self.heights_from(
+                    row,
+                    &mut line,
+                    out.split_off_mut(..len - 1 - row).unwrap_or_default(),
+                );
             }
             Ok(())
         })?;
         Ok(all)
     }
+}
 
+impl Dendrogram<'_> {
     /// For each label below `count`, the height at which all its leaves have met.
     pub fn heights_of_groups(&self, labels: &[u32], count: usize) -> Vec<f64> {
         let (mut firsts, mut heights) = (vec![usize::MAX; count], vec![0.0; count]);
+        // `joints[k]` is the node where leaves k and k + 1 meet. Any two meet in the latest between them.
+        let (starts, mut joints) = (self.starts(), vec![0; self.leaves() - 1]);
+        self.merges()
+            .for_each(|node| joints[starts[self.children(node)[1]] as usize - 1] = node as u32);
         // The joints so far that have no later merge to their right, by position.
         let mut peaks: Vec<(usize, u32)> = Vec::new();
-        for (position, &leaf) in self.leaves.iter().enumerate() {
+        for (position, leaf) in inverse(&starts[..self.leaves()]).into_iter().enumerate() {
             if let Some(first) = firsts.get_mut(labels[leaf as usize] as usize) {
                 *first = position.min(*first);
                 let peak = peaks.get(peaks.partition_point(|peak| peak.0 < *first));
                 heights[labels[leaf as usize] as usize] =
-                    peak.map_or(0.0, |peak| self.tree.height(peak.1 as usize));
+                    peak.map_or(0.0, |peak| self.height(peak.1 as usize));
             }
-            if let Some(&(node, _)) = self.joints.get(position) {
+            if let Some(&node) = joints.get(position) {
                 while peaks.pop_if(|peak| peak.1 < node).is_some() {}
                 peaks.push((position, node));
             }

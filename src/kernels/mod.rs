@@ -10,6 +10,7 @@ pub mod panels;
 pub mod partition;
 pub mod products;
 pub mod scan;
+pub mod transpose;
 
 use std::sync::LazyLock;
 

@@ -16,6 +16,7 @@ pub use job::{Connectivity, Job, Options, Stop, Ties};
 pub use method::{Kind, Method, NAMED};
 pub use plan::Plan;
 pub use sink::Outcome;
+pub use store::runs::{Pool, Runs};
 
 /// Names a cluster by one of its leaves. A merged cluster takes over one of its parts' slots.
 type Slot = u32;

@@ -5,8 +5,8 @@ use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
 use super::Slot;
-use super::route::search_seconds;
-use super::store::Neighbour;
+pub use super::route::search_seconds;
+pub use super::store::Neighbour;
 use super::store::lists::Wanted;
 use super::store::lists::list::Collector;
 use super::store::lists::scan::{self, Tiles};
@@ -40,35 +40,51 @@ pub fn nearest(
             in_tree(points, Space::new(shape.geometry, points), count, ctx)
         }
         (Some(points), Geometry::Euclidean | Geometry::SquaredEuclidean) if shape.dim >= 24 => {
-            let tiles = ScreenTiles::new(points, &all, ctx)?;
-            let distance = |gap: f64| if shape.geometry == Geometry::Euclidean { gap.sqrt() } else { gap } * points.unit;
-            in_tiles(&tiles, &all, count, ctx, |a, b, _| points.gap(a, b), distance)
+            screened(points, shape.geometry, None, &all, count, ctx)
         }
-        _ => in_tiles(
-            &PointTiles::new(source, *shape, all.clone(), true, ctx)?,
-            &all,
-            count,
-            ctx,
-            |_, _, value| value,
-            |value| value,
-        ),
+        _ => {
+            let tiles = PointTiles::new(source, *shape, all.clone(), true, ctx)?;
+            in_tiles(&tiles, &all, count, ctx, |_, _, value| value)
+        }
     }
+}
+
+/// The nearest `columns` of each of the other `rows`, or else of each column. The first wins a tie.
+pub fn screened(
+    points: &Points,
+    geometry: Geometry,
+    rows: Option<&[Slot]>,
+    columns: &[Slot],
+    count: usize,
+    ctx: &Context,
+) -> Result<Vec<Neighbour>> {
+    let items = [columns, rows.unwrap_or_default()].concat();
+    let mut tiles = ScreenTiles::new(points, &items, ctx)?;
+    tiles.columns = columns.len();
+    let positions: Vec<u32> =
+        (rows.map_or(0, |_| columns.len()) as u32..items.len() as u32).collect();
+    let gap = |a: u32, b: u32, _| points.gap(items[a as usize], items[b as usize]);
+    let mut found = in_tiles(&tiles, &positions, count, ctx, gap)?;
+    for Neighbour { index, slot } in &mut found {
+        *index = if geometry == Geometry::Euclidean { index.sqrt() } else { *index } * points.unit;
+        *slot = items[*slot as usize];
+    }
+    Ok(found)
 }
 
 fn in_tiles(
     tiles: &impl Tiles,
-    rows: &[Slot],
+    rows: &[u32],
     count: usize,
     ctx: &Context,
-    refine: impl Fn(u32, u32, f64) -> f64 + Sync,
-    distance: impl Fn(f64) -> f64,
+    exact: impl Fn(u32, u32, f64) -> f64 + Sync,
 ) -> Result<Vec<Neighbour>> {
     let wanted = Wanted { len: count, ceiling: f64::INFINITY, exact: true };
-    let found = scan::some_rows(tiles, rows, |row| row, wanted, ctx, refine)?;
+    let found = scan::some_rows(tiles, rows, |row| row, wanted, ctx, exact)?;
     Ok(found
         .into_iter()
         .flat_map(Collector::into_sorted)
-        .map(|(value, slot)| Neighbour { index: distance(value), slot })
+        .map(|(index, slot)| Neighbour { index, slot })
         .collect())
 }
 

@@ -70,18 +70,19 @@ impl Plan {
         })
     }
 
-    /// [`Plan::new`], after a look at the points if the spatial tree might serve them better than
-    /// their shape suggests.
+    /// [`Plan::new`], after a look at the points if the choice depends on how well a spatial
+    /// tree would prune.
     pub fn for_points(job: &Job, points: Matrix) -> Result<Self> {
         let (plan, shape) = (Self::new(job)?, job.shape);
         let with = |leaves| Self::new(&Job { shape: Shape { leaves, ..shape }, ..*job });
-        let is_open = plan.seconds > 2e-3
-            && SURVEYED_DIMS.contains(&shape.dim)
-            && plan.algorithm() != "kdtree";
+        let is_open = plan.seconds > 2e-3 && SURVEYED_DIMS.contains(&shape.dim);
+        let matters = || {
+            let [least, most] = [1.0, shape.len as f64]
+                .map(|leaves| with(Some(leaves)).map(|plan| plan.algorithm()));
+            least.ok() != most.ok()
+        };
         match Space::norm_of(shape.geometry) {
-            Some(norm) if is_open && with(Some(1.0))?.algorithm() == "kdtree" => {
-                with(survey::leaves_per_search(points, norm))
-            }
+            Some(norm) if is_open && matters() => with(survey::leaves_per_search(points, norm)),
             _ => Ok(plan),
         }
     }

@@ -42,6 +42,9 @@ pub struct Squares<W> {
     pub units: [f64; 2],
 }
 
+pub const SQUARED: Squares<Unweighted> =
+    Squares { weights: Unweighted, root: false, units: [1.0; 2] };
+
 impl<W: Weights> Fold for Squares<W> {
     #[inline(always)]
     fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, column: usize) {
@@ -182,14 +185,10 @@ pub struct JensenShannon;
 impl Fold for JensenShannon {
     #[inline(always)]
     fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, _: usize) {
-        let mut lanes = u.to_array();
-        for (lane, q) in lanes.iter_mut().zip(v.to_array()) {
-            let (p, per_mean) = (*lane, 2.0 / (*lane + q));
-            let (from_p, from_q) = (p * ln(p * per_mean), q * ln(q * per_mean));
-            let sum = if p > 0.0 { from_p } else { 0.0 } + if q > 0.0 { from_q } else { 0.0 };
-            *lane = if p == q { 0.0 } else { sum };
-        }
-        sums[0] += f64x8::load_array(u.simd, lanes);
+        let per_mean = f64x8::splat(u.simd, 2.0) / (u + v);
+        let from_u = where_nonzero(u, u * each_lane(u * per_mean, ln));
+        let from_v = where_nonzero(v, v * each_lane(v * per_mean, ln));
+        sums[0] += where_nonzero(u - v, from_u + from_v);
     }
 
     #[inline(always)]

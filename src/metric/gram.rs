@@ -15,8 +15,6 @@ use crate::runtime::{Context, spans};
 
 const LEAST_DIM: usize = 48;
 const LEAST_POINTS: usize = 256;
-/// Products are summed over at most this many columns at a time, so that a tile stays in the cache.
-const DEPTH: usize = 400;
 
 struct FusedDot;
 
@@ -59,15 +57,16 @@ pub struct Gram<'a> {
 }
 
 impl<'a> Gram<'a> {
-    /// Wraps a source of Euclidean distances (`root`) or their squares, if that pays.
+    /// Wraps a source of Euclidean distances (`root`) or their squares, if that pays on the
+    /// first points, as many as are `judged`.
     pub fn wrap(
         exact: Box<dyn Distances + 'a>,
         root: bool,
+        judged: usize,
         ctx: &Context,
     ) -> Result<Box<dyn Distances + 'a>> {
-        let Some(points) = exact
-            .points()
-            .filter(|points| points.dim() >= LEAST_DIM && points.count() >= LEAST_POINTS)
+        let Some(points) =
+            exact.points().filter(|points| points.dim() >= LEAST_DIM && judged >= LEAST_POINTS)
         else {
             return Ok(exact);
         };
@@ -81,7 +80,7 @@ impl<'a> Gram<'a> {
         })?;
         let (squares, trusted, mut random) =
             (squares.concat(), points.dim() as f64 * 2e-6, fastrand::Rng::with_seed(0));
-        let pairs = (0..LEAST_POINTS * 2).map(|_| [(); 2].map(|()| random.usize(..squares.len())));
+        let pairs = (0..LEAST_POINTS * 2).map(|_| [(); 2].map(|()| random.usize(..judged)));
         let cancels = |&[a, b]: &[usize; 2]| {
             a != b && points.gap(a as u32, b as u32) < trusted * (squares[a] + squares[b])
         };
@@ -128,13 +127,9 @@ impl Distances for Gram<'_> {
     }
 
     fn pack(&self, items: &[u32]) -> Box<dyn Packed + '_> {
-        let (points, dim) = (self.coordinates(), self.coordinates().dim());
-        let slice = |axes: Range<usize>| {
-            let read =
-                |k: usize, out: &mut [f64]| points.read_from(items[k] as usize, axes.start, out);
-            (Panels::new(items.len(), axes.len(), read), axes)
-        };
-        let panels = spans(0..dim, dim.div_ceil(dim.div_ceil(DEPTH))).map(slice).collect();
+        let points = self.coordinates();
+        let panels =
+            Panels::new(items.len(), points.dim(), |k, out| points.read(items[k] as usize, out));
         let squares = items.iter().map(|&item| self.squares[item as usize]).collect();
         Box::new(Columns { gram: self, panels, items: items.to_vec(), squares })
     }
@@ -146,7 +141,7 @@ impl Distances for Gram<'_> {
 
 struct Columns<'a> {
     gram: &'a Gram<'a>,
-    panels: Vec<(Panels, Range<usize>)>,
+    panels: Panels,
     items: Vec<u32>,
     squares: Vec<f64>,
 }
@@ -154,20 +149,9 @@ struct Columns<'a> {
 impl Packed for Columns<'_> {
     fn fill(&self, rows: &[u32], columns: Range<usize>, out: &mut [f64]) -> Result<()> {
         if !columns.is_empty() {
-            let (mut slices, mut products) = (Vec::new(), Vec::new());
-            for (panels, axes) in &self.panels {
-                slices.resize(rows.len() * axes.len(), 0.0);
-                for (&row, slice) in rows.iter().zip(slices.chunks_exact_mut(axes.len())) {
-                    self.gram.coordinates().read_from(row as usize, axes.start, slice);
-                }
-                if axes.start == 0 {
-                    panels.fill(&FusedDot, &slices, columns.clone(), out);
-                } else {
-                    products.resize(rows.len() * columns.len(), 0.0);
-                    panels.fill(&FusedDot, &slices, columns.clone(), &mut products);
-                    vectorized!(_ => out.iter_mut().zip(&products).for_each(|(sum, part)| *sum += part));
-                }
-            }
+            with_rows(self.gram.coordinates(), rows, |points| {
+                self.panels.fill(&FusedDot, points, columns.clone(), out)
+            });
             for (&row, values) in rows.iter().zip(out.chunks_exact_mut(columns.len())) {
                 self.gram.finish(
                     row,

@@ -21,6 +21,7 @@ mod views;
 
 use std::ops::Range;
 
+pub use folds::SQUARED;
 pub use given::{Given, Layout};
 pub use matrix::{Matrix, Values};
 pub use named::{Geometry, Metric, Name};
@@ -30,7 +31,7 @@ pub use listed::{Entries, Listed};
 pub use screen::{Screen, ScreenRows};
 pub use space::Space;
 pub use sparse::{Sparse, SparseMatrix};
-pub use views::{Powered, Reordered, Streamed};
+pub use views::{Powered, Reordered, Streamed, Transposed};
 
 use crate::dendrogram::Merge;
 use crate::error::Result;

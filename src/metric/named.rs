@@ -142,16 +142,18 @@ impl Metric {
         }
     }
 
-    /// [`Metric::open`], free to round otherwise than SciPy does where that is faster.
+    /// [`Metric::open`], free to round otherwise than SciPy does where that is faster for the first
+    /// rows, as many as are `judged`.
     pub fn open_fast<'a>(
         &self,
         matrix: Matrix<'a>,
+        judged: usize,
         ctx: &Context,
     ) -> Result<Box<dyn Distances + 'a>> {
         let exact = self.open(matrix, ctx)?;
         match self.geometry() {
-            Geometry::Euclidean => Gram::wrap(exact, true, ctx),
-            Geometry::SquaredEuclidean => Gram::wrap(exact, false, ctx),
+            Geometry::Euclidean => Gram::wrap(exact, true, judged, ctx),
+            Geometry::SquaredEuclidean => Gram::wrap(exact, false, judged, ctx),
             _ => Ok(exact),
         }
     }

@@ -160,13 +160,7 @@ impl<'a> Points<'a> {
     /// Writes point `row` to `out`, which has [`Points::dim`] values.
     #[inline]
     pub fn read(&self, row: usize, out: &mut [f64]) {
-        self.read_from(row, 0, out);
-    }
-
-    /// Writes as many coordinates as `out` holds, from `axis` on. The sphere's come only whole.
-    #[inline]
-    pub fn read_from(&self, row: usize, axis: usize, out: &mut [f64]) {
-        let (values, start) = (self.matrix.values, row * self.matrix.dim + axis);
+        let (values, start) = (self.matrix.values, row * self.matrix.dim);
         match &self.transform {
             Transform::Scale(scale) if out.len() < 8 => {
                 out.iter_mut()
@@ -178,7 +172,7 @@ impl<'a> Points<'a> {
                 let RowMap { scale, first, mean, factor } = maps[row];
                 values.read(start, out, move |x| ((x * scale - first) - mean) * factor);
                 if let Some(factors) = column_factors {
-                    out.iter_mut().zip(&factors[axis..]).for_each(|(x, factor)| *x *= factor);
+                    out.iter_mut().zip(factors).for_each(|(x, factor)| *x *= factor);
                 }
             }
             Transform::Sphere => {

@@ -222,7 +222,7 @@ impl Screen {
     }
 
     /// Whether, for a sample, few vectors pass for one of the nearest. Each that does costs an exact
-    /// distance, which is worth some dozens of bounds.
+    /// distance, which is worth hundreds of bounds.
     fn is_sharp(&self, points: &Points, items: &[u32], ctx: &Context) -> Result<bool> {
         const SAMPLE: usize = 24;
         let (len, columns) = (items.len(), items.len().min(8192));
@@ -239,7 +239,7 @@ impl Screen {
             let gap = gaps.fold(0.0, f64::max);
             Ok(bounds.iter().filter(|&&bound| bound < gap).count())
         })?;
-        Ok(impostors.iter().sum::<usize>() <= SAMPLE * (16 + columns / 80))
+        Ok(impostors.iter().sum::<usize>() <= SAMPLE * (12 + len / 4000))
     }
 
     /// A screen of the vectors at these positions.

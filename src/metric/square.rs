@@ -7,9 +7,9 @@ use fearless_simd::prelude::*;
 
 use super::Values;
 use super::matrix::{widen, with_values};
-use super::tiles::transpose;
 use crate::error::Result;
 use crate::kernels::scan::Extent;
+use crate::kernels::transpose::transpose;
 use crate::kernels::{load, prefetch, vectorized};
 use crate::runtime::{Context, spans};
 

@@ -7,6 +7,7 @@ use fearless_simd::prelude::*;
 
 use super::{Distances, Packed, Shape, Storage};
 use crate::error::Result;
+use crate::kernels::transpose::transpose;
 use crate::kernels::{load, vectorized};
 use crate::runtime::{Context, memory, spans};
 use crate::structures::Aligned;
@@ -74,6 +75,18 @@ pub fn condensed(
     ctx.each(tasks, |(blocks, offset, out)| {
         blocks.into_iter().try_for_each(|block| {
             let rows: Vec<u32> = (block.start as u32..block.end as u32).collect();
+            // Columns that stay in the cache gain nothing from a tile, which would cost a copy.
+            if shape.storage == Storage::Dense
+                && shape.packed_bytes <= 72.0
+                && shape.bytes_when_packed() < 1e6
+            {
+                for row in block {
+                    let out = &mut out[start_of(row) - offset..][..len - 1 - row];
+                    packed.fill(&[row as u32], row + 1..len, out)?;
+                }
+                finished(rows.len());
+                return Ok(());
+            }
             sweep(packed, &rows, block.start + 1..len, ctx, |k, first, run| {
                 let row = block.start + k;
                 if let Some(run) = run.get((row + 1).saturating_sub(first)..) {
@@ -121,15 +134,4 @@ pub fn square(source: &dyn Distances, shape: &Shape, ctx: &Context) -> Result<Al
         });
     }
     Ok(values)
-}
-
-#[inline(always)]
-pub fn transpose<S: Simd>(mut block: [f64x8<S>; 8]) -> [f64x8<S>; 8] {
-    for _ in 0..3 {
-        let old = block;
-        for k in 0..4 {
-            (block[2 * k], block[2 * k + 1]) = old[k].interleave(old[k + 4]);
-        }
-    }
-    block
 }

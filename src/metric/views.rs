@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::tiles::COLUMNS;
-use super::{Distances, Packed};
+use super::{Distances, Matrix, Packed};
 use crate::error::Result;
 use crate::runtime::Context;
 
@@ -161,6 +161,21 @@ impl Packed for PoweredColumns<'_> {
     fn fill(&self, rows: &[u32], columns: Range<usize>, out: &mut [f64]) -> Result<()> {
         self.packed.fill(rows, columns, out)?;
         out.iter_mut().for_each(|value| *value = self.view.raise(*value));
+        Ok(())
+    }
+}
+
+/// Given distances whose rows serve as the packed columns. Negative ones are round-off.
+pub struct Transposed<'a>(pub Matrix<'a>);
+
+impl Packed for Transposed<'_> {
+    fn fill(&self, rows: &[u32], columns: Range<usize>, out: &mut [f64]) -> Result<()> {
+        let Matrix { values, dim, .. } = self.0;
+        for (&row, out) in rows.iter().zip(out.chunks_exact_mut(columns.len())) {
+            for (out, column) in out.iter_mut().zip(columns.clone()) {
+                *out = values.get(column * dim + row as usize).max(0.0);
+            }
+        }
         Ok(())
     }
 }

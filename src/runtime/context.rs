@@ -130,6 +130,18 @@ impl<'a> Context<'a> {
         if step & mask == mask { self.check() } else { Ok(()) }
     }
 
+    /// Collects any number of items. Fresh pages alone can take longer than a signal should wait.
+    pub fn collect<T>(&self, mut items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+        let mut all = Vec::with_capacity(items.len());
+        loop {
+            all.extend(items.by_ref().take(1 << 16));
+            if items.len() == 0 {
+                return Ok(all);
+            }
+            self.check()?;
+        }
+    }
+
     /// Applies `work` to the items in parallel, and returns the results in order. Cancellation is
     /// checked between items. One item, or a call from inside another, runs on this thread.
     pub fn map<T: Send, R: Send>(

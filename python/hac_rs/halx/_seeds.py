@@ -96,7 +96,9 @@ def find_seeds(
         depths[members] = np.arange(len(members)) / len(members)
     labels, seeds = _borders.redrawn(_borders.features(sample), modes), []
     for members in _large(labels, np.argsort(depths, kind="stable")):
-        parts = [members[part] for part in _modes(plane[members], _INNER_WIDTH * bandwidth, resources)]
+        parts = [
+            members[part] for part in _modes(plane[members], _INNER_WIDTH * bandwidth, resources)
+        ]
         whole = Cluster(members, members[: len(members) // 2])
         seeds.append(Seed(whole, [Cluster(part, part) for part in parts]))
     return seeds

@@ -156,7 +156,8 @@ pub fn spanning_edges(
     let mut shortest = vec![Exit { gap: beyond, to: UNKNOWN }; len];
     let (mut edges, mut leaves) = (Vec::with_capacity(len - 1), 0);
     while shortest.len() > 1 {
-        let tasks = exits.chunks_mut(TASK_POINTS).zip((0..).step_by(TASK_POINTS));
+        let per_task = (len / 12).clamp(256, TASK_POINTS);
+        let tasks = exits.chunks_mut(per_task).zip((0..).step_by(per_task));
         leaves += ctx
             .map(tasks, |(exits, first)| search(&forest, first, exits, &shortest, ctx))?
             .iter()

@@ -23,23 +23,8 @@ pub fn over_all_pairs(
     sink: &mut Sink,
     ctx: &Context,
 ) -> Result<()> {
-    traverse::<false>(source, shape, ctx, |previous, point, distance| {
-        sink.push_edge(previous, point, distance)
-    })
-}
-
-/// From point 0, keeps adding the point that is nearest to those so far, or else the `FARTHEST`.
-/// `visit` gets the previous point, the new one and its distance.
-pub fn traverse<const FARTHEST: bool>(
-    source: &dyn Distances,
-    shape: &Shape,
-    ctx: &Context,
-    mut visit: impl FnMut(Slot, Slot, f64) -> Result<()>,
-) -> Result<()> {
-    // The farthest has the least negated distance.
-    let sign = if FARTHEST { -1.0 } else { 1.0 };
     let mut outside: Vec<Slot> = (1..source.len() as Slot).collect();
-    let mut reach = vec![sign * f64::INFINITY; outside.len()];
+    let mut reach = vec![f64::INFINITY; outside.len()];
     let mut row = reach.clone();
     let mut newest = 0;
     while !outside.is_empty() {
@@ -53,12 +38,12 @@ pub fn traverse<const FARTHEST: bool>(
                 let (columns, row) = (first..first + reach.len(), &mut row[..reach.len()]);
                 packed.fill(&[newest], columns.clone(), row)?;
                 vectorized!(_ => for (reach, &distance) in reach.iter_mut().zip(&*row) {
-                    *reach = if distance < sign * *reach { sign * distance } else { *reach };
+                    *reach = if distance < *reach { distance } else { *reach };
                 });
                 Ok(least(reach, &ranks[columns]))
             })?;
             let Least { value, rank } = nearest.into_iter().fold(Least::NONE, Least::min);
-            visit(newest, rank as Slot, sign * value)?;
+            sink.push_edge(newest, rank as Slot, value)?;
             newest = rank as Slot;
             ctx.check_at(step, len)?;
             let column = outside.partition_point(|&point| point < newest);

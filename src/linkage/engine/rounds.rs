@@ -29,7 +29,7 @@ pub fn run(
 ) -> Result<Vec<Slot>> {
     let mut live: Vec<Slot> = (0..store.slots() as Slot).collect();
     let mut states = vec![State::Changed; live.len()];
-    let mut nearest = vec![Neighbour::NONE; live.len()];
+    let mut nearest = ctx.collect(std::iter::repeat_n(Neighbour::NONE, live.len()))?;
     let mut queries = live.clone();
     let mut stalls = 0;
     while live.len() > remaining.max(1) {

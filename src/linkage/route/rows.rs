@@ -53,6 +53,8 @@ pub const HEAP: Route = Route {
 fn estimate(job: &Job) -> Estimate {
     let shape = &job.shape;
     let own_seconds = if shape.storage == Storage::Given { 0.0 } else { 0.4 * shape.pair_seconds };
+    // A matrix of the distances is written to fresh pages, and then read across.
+    let own_seconds = own_seconds + if matrix_bytes(shape) > 2e8 { 1.5e-9 } else { 0.0 };
     // Rows outgrow the cache, and do so sooner under rules that keep many small clusters alive.
     let crowding = match job.method.form() {
         Some(Form::Largest) => 1.7,

@@ -32,8 +32,11 @@ fn handover(len: usize) -> usize {
 /// About how long one search takes. Unless a sample has shown how many `leaves` it reads, the
 /// points are taken to fill their dimensions.
 pub fn search_seconds(len: f64, dim: f64, leaves: Option<f64>) -> f64 {
-    let at_most = (1.62f64.powf(dim) * (len / 2e4).powf(0.015 * dim)).min(len / 11.0);
-    25e-9 + leaves.map_or(at_most, |leaves| at_most.min(1.5 * leaves)) * (5e-9 + 0.7e-9 * dim)
+    let if_filled = || (1.62f64.powf(dim) * (len / 2e4).powf(0.015 * dim)).min(len / 11.0);
+    // Clusters are farther from their nearest than the sample's single points are.
+    25e-9
+        + leaves.map_or_else(if_filled, |leaves| 3.3 * leaves.min(len / 11.0))
+            * (5e-9 + 0.7e-9 * dim)
 }
 
 fn estimate(job: &Job, split: Split) -> Option<Estimate> {

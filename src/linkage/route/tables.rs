@@ -36,7 +36,7 @@ fn sets(run: &Run, sink: &mut Sink) -> Result<()> {
         );
     }
     with_matrix(run, |source, shape| {
-        let mut store = Sets::new(source, shape, rule, run.job.masses());
+        let mut store = Sets::new(source, shape, rule, run.job.masses())?;
         match run.job.options.ties {
             Ties::Merge { digits } => {
                 multiway::run(&mut store, digits, Heights::UNCHANGED, sink, run.ctx)

@@ -24,7 +24,7 @@ pub const SCREENED_SINGLE: Route = Route {
         let shape = &job.shape;
         (free_form(job)? == Form::Smallest && has_screen(shape)).then(|| Estimate {
             seconds: 0.6 * share_of_passes(job) * shape.pairs() * Screen::pair_seconds(shape.dim)
-                + shape.len as f64 * (3e-6 + 14e-9 * shape.dim as f64),
+                + shape.len as f64 * (2e-6 + 12e-9 * shape.dim as f64),
             bytes: shape.len as f64
                 * (shape.own_bytes
                     + filter::BYTES_PER_POINT
@@ -110,7 +110,7 @@ fn centres(job: &Job) -> Option<Centres> {
 
 /// Longer lists stay certain for longer, which pays where scans are dear.
 fn list_len(dim: usize) -> usize {
-    (10 + dim / 8).min(32)
+    (5 + dim / 10).min(32)
 }
 
 fn estimate_summaries(job: &Job) -> Option<Estimate> {
@@ -119,7 +119,7 @@ fn estimate_summaries(job: &Job) -> Option<Estimate> {
     let (passes, engine) = if job.is_reducible() {
         (1.7, rounds::BYTES_PER_POINT)
     } else {
-        (2.5, heap::BYTES_PER_POINT)
+        (3.5, heap::BYTES_PER_POINT)
     };
     let per_point = shape.own_bytes
         + engine

@@ -113,10 +113,10 @@ fn each_slot<T: Send>(
 
 /// Every cluster's nearest, in one batch.
 fn nearest_to_all(store: &mut impl RoundStore, ctx: &Context) -> Result<Vec<Option<Neighbour>>> {
-    let slots: Vec<Slot> = (0..store.slots() as Slot).collect();
-    let mut nearest = vec![Neighbour::NONE; slots.len()];
+    let slots = ctx.collect(0..store.slots() as Slot)?;
+    let mut nearest = ctx.collect(std::iter::repeat_n(Neighbour::NONE, slots.len()))?;
     store.find_nearest(&slots, f64::INFINITY, &mut nearest, ctx)?;
-    Ok(nearest.into_iter().map(Neighbour::some).collect())
+    ctx.collect(nearest.into_iter().map(Neighbour::some))
 }
 
 pub trait Store {

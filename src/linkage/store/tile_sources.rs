@@ -57,6 +57,8 @@ impl Tiles for PointTiles<'_> {
 /// Lower bounds on the indices between some summaries.
 pub struct ScreenTiles {
     pub screen: Screen,
+    /// Any later positions serve only as rows.
+    pub columns: usize,
     /// [`Centres::Centroid`] gives bounds on the squared distances themselves.
     pub centres: Centres,
     pub masses: Vec<f64>,
@@ -69,6 +71,7 @@ impl ScreenTiles {
         let (masses, scatters) = (vec![1.0; items.len()], vec![0.0; items.len()]);
         Ok(Self {
             screen: Screen::new(points, items, ctx)?,
+            columns: items.len(),
             centres: Centres::Centroid,
             masses,
             scatters,
@@ -80,6 +83,7 @@ impl ScreenTiles {
             |values: &[f64]| positions.iter().map(|&position| values[position as usize]).collect();
         Ok(Self {
             screen: self.screen.select(positions, ctx)?,
+            columns: positions.len(),
             centres: self.centres,
             masses: pick(&self.masses),
             scatters: pick(&self.scatters),
@@ -106,7 +110,16 @@ impl ScreenTiles {
             scatters.extend(&bulks[len as usize..]);
             screens.push(screen);
         }
-        (Self { screen: Screen::from_bytes(&screens), centres, masses, scatters }, start)
+        (
+            Self {
+                screen: Screen::from_bytes(&screens),
+                columns: masses.len(),
+                centres,
+                masses,
+                scatters,
+            },
+            start,
+        )
     }
 }
 
@@ -114,7 +127,7 @@ impl Tiles for ScreenTiles {
     type Rows = (ScreenRows, Vec<Bulk>);
 
     fn columns(&self) -> usize {
-        self.masses.len()
+        self.columns
     }
 
     fn pair_seconds(&self) -> Option<f64> {
@@ -129,7 +142,7 @@ impl Tiles for ScreenTiles {
     }
 
     fn export(&self, positions: &[u32], ctx: &Context) -> Result<Block> {
-        let Self { screen, centres, masses, scatters } = self.select(positions, ctx)?;
+        let Self { screen, centres, masses, scatters, .. } = self.select(positions, ctx)?;
         let header = [centres as u32, positions.len() as u32];
         let bulks = [bytemuck::cast_slice(&masses), bytemuck::cast_slice(&scatters)];
         Ok(Block::Screened(

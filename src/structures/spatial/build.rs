@@ -130,8 +130,7 @@ impl Tree {
     pub(super) fn arrange(&mut self, filled: usize, ctx: &Context) -> Result<()> {
         let (len, dim) = (self.len(), self.dim());
         (self.bounds, self.homes) = Default::default();
-        let mut names: Vec<f64> =
-            std::mem::take(&mut self.names).into_iter().map(f64::from).collect();
+        let mut names = ctx.collect(std::mem::take(&mut self.names).into_iter().map(f64::from))?;
         self.nodes = vec![Node::default()];
         let mut level: Vec<Range<usize>> = std::iter::once(0..len).collect();
         for depth in 0.. {
@@ -176,9 +175,8 @@ impl Tree {
                 break;
             }
         }
-        self.names = names.iter().map(|&name| name as u32).collect();
+        self.names = ctx.collect(names.iter().map(|&name| name as u32))?;
         drop(names);
-        ctx.check()?;
         self.homes = vec![0; len];
         for (index, node) in self.nodes.iter().enumerate() {
             for (lane, (&first, &len)) in
@@ -187,7 +185,8 @@ impl Tree {
                 self.homes[first as usize..][..len.into()].fill((index * 8 + lane) as Branch);
             }
         }
-        self.bounds = vec![EMPTY; self.nodes.len() * self.layout.bounded()];
+        self.bounds =
+            ctx.collect(std::iter::repeat_n(EMPTY, self.nodes.len() * self.layout.bounded()))?;
         self.stale_lanes = vec![0; self.nodes.len()];
         self.stale_nodes.clear();
         Ok(())

@@ -1,6 +1,6 @@
 //! Sibson's step, for single linkage.
 
-use super::{Pointers, witnesses};
+use super::{Block, Pointers, witnesses};
 use crate::error::Result;
 use crate::linkage::Slot;
 use crate::linkage::rule::Heights;
@@ -28,10 +28,10 @@ fn insert(pointers: &mut Pointers, new: usize, row: &mut [f64]) {
 
 pub fn run(source: &dyn Distances, shape: &Shape, sink: &mut Sink, ctx: &Context) -> Result<()> {
     let points: Vec<Slot> = (0..shape.len as Slot).collect();
-    let insert_block = |pointers: &mut Pointers, first: usize, rows: &mut [f64]| {
-        let rows = rows.chunks_mut(shape.len).enumerate().rev();
-        rows.for_each(|(k, row)| insert(pointers, first + k, row));
+    let insert_block = |pointers: &mut Pointers, block: &mut Block| {
+        let rows = block.points.clone().zip(block.rows.chunks_mut(shape.len)).rev();
+        rows.for_each(|(new, row)| insert(pointers, new, row));
     };
-    let links = super::run(source, shape, &points, insert_block, ctx)?;
+    let links = super::run((source, shape), &points, false, insert_block, ctx)?;
     sink.push_edges(witnesses::find(links, source, ctx)?, Heights::UNCHANGED)
 }

@@ -74,12 +74,14 @@ impl ListedPairs {
         let mut degrees = vec![0u32; masses.len()];
         pairs.iter().flat_map(|pair| [pair.a, pair.b]).for_each(|end| degrees[end as usize] += 1);
         ctx.check()?;
-        let mut heaps: Vec<_> =
-            degrees.into_iter().map(|degree| BinaryHeap::with_capacity(degree as usize)).collect();
+        let mut heaps = ctx.collect(
+            degrees.into_iter().map(|degree| BinaryHeap::with_capacity(degree as usize)),
+        )?;
         let mut by_ends = FxHashMap::with_capacity_and_hasher(pairs.len(), Default::default());
         let mut bundles = Vec::with_capacity(pairs.len());
         for (id, &Merge { a, b, height }) in (0..).zip(pairs) {
-            ctx.check_at(id as usize, 32)?;
+            // Early on, each insertion may touch a fresh page.
+            ctx.check_at(id as usize, if id < 1 << 12 { 1 << 14 } else { 32 })?;
             bundles.push(Bundle {
                 ends: [a, b],
                 value: height,

@@ -2,9 +2,8 @@
 
 use super::Sets;
 use crate::error::Result;
-use crate::kernels::gather::gather;
 use crate::kernels::scan::{UNRANKED, least};
-use crate::kernels::vectorized;
+use crate::kernels::{prefetch, vectorized};
 use crate::linkage::Slot;
 use crate::linkage::rule::SetRule;
 use crate::linkage::store::Neighbour;
@@ -13,13 +12,6 @@ use crate::runtime::Context;
 
 fn lower(cell: &mut f64, value: f64) {
     *cell = if value < *cell { value } else { *cell };
-}
-
-/// A merged cluster, and what is taken off the index to it.
-struct Rival<'a> {
-    slot: usize,
-    row: &'a [f64],
-    costs: f64,
 }
 
 impl Sets<'_> {
@@ -58,7 +50,7 @@ impl Sets<'_> {
         let (packed, mut distances) = (self.source.pack(members), vec![0.0; members.len()]);
         let mut complete = |other: Slot, indices: &mut [f64]| -> Result<f64> {
             ctx.check()?;
-            match &self.rows[other as usize][..] {
+            match self.table.row(other) {
                 [] => packed.fill(&[other], 0..members.len(), &mut distances)?,
                 row => distances
                     .iter_mut()
@@ -112,33 +104,35 @@ impl Sets<'_> {
         } else {
             least(&indices, ranks).value
         };
-        let mut rivals: Vec<Rival> = (self.merged.iter().map(|&other| other as usize))
-            .filter(|&other| ranks[other] < UNRANKED)
-            .map(|other| {
-                let costs =
-                    if rule == SetRule::MinimumSumIncrease { base + self.cost(other) } else { 0.0 };
-                indices[other] -= costs;
-                best = if indices[other] < best { indices[other] } else { best };
-                Rival { slot: other, row: &self.rows[other], costs }
-            })
-            .collect();
-        let mut entries = vec![0.0; rivals.len()];
-        for (step, &(own, point)) in members.iter().enumerate() {
-            ctx.check_at(step, rivals.len())?;
-            // An entry only grows in a union, so a member whose own is too large cannot matter.
-            rivals.retain(|rival| own - rival.costs < best || own - rival.costs <= limit);
-            let (point, entries) = (point as usize, &mut entries[..rivals.len()]);
-            gather(
-                &rivals,
-                entries,
-                |rival| rival.row.as_ptr().wrapping_add(point),
-                |rival| rival.row[point],
-            );
-            for (rival, &entry) in rivals.iter().zip(&*entries) {
-                let index = rule.join(own, entry) - rival.costs;
-                lower(&mut indices[rival.slot], index);
-                lower(&mut best, index);
+        // Merged clusters are in order of age, so the ranked ones mostly come first.
+        let rivals = self.merged.iter().rposition(|&other| ranks[other as usize] < UNRANKED);
+        let rivals = &self.merged[..rivals.map_or(0, |last| last + 1)];
+        for (step, &other) in
+            rivals.iter().enumerate().filter(|(_, other)| ranks[**other as usize] < UNRANKED)
+        {
+            ctx.check_at(step, members.len())?;
+            if let Some(upcoming) =
+                rivals.get(step + 12).map(|&other| self.table.row(other).as_ptr())
+            {
+                members
+                    .iter()
+                    .take(8)
+                    .for_each(|member| prefetch(upcoming.wrapping_add(member.1 as usize)));
             }
+            let (row, mut index) = (self.table.row(other), indices[other as usize]);
+            let costs = if rule == SetRule::MinimumSumIncrease {
+                base + self.cost(other as usize)
+            } else {
+                0.0
+            };
+            // An entry only grows in a union, so a member whose own is too large cannot matter.
+            for &(own, point) in
+                members.iter().take_while(|(own, _)| own - costs < best || own - costs <= limit)
+            {
+                lower(&mut index, rule.join(own, row[point as usize]));
+            }
+            indices[other as usize] = index - costs;
+            lower(&mut best, index - costs);
         }
         if members.len() == 1 && self.is_unweighted {
             return Ok(indices);

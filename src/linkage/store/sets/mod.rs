@@ -2,6 +2,9 @@
 //! from its parts' in O(n); a single point's row is its distances, and is not kept.
 
 mod indices;
+mod table;
+
+use table::Table;
 
 use super::members::Members;
 use super::{HeapStore, MultiwayStore, Neighbour, Store};
@@ -30,8 +33,8 @@ pub struct Sets<'a> {
     /// By point: its cluster, and its entry in that cluster's row.
     labels: Vec<Slot>,
     own_entries: Vec<f64>,
+    table: Table,
     /// By slot.
-    rows: Vec<Vec<f64>>,
     ranks: Vec<f64>,
     ids: Vec<u32>,
     /// By slot: the member with the least entry.
@@ -46,9 +49,14 @@ impl<'a> Sets<'a> {
         4.0 * len * len + len * (300.0 + 2.0 * shape.packed_bytes) + shape.bytes_when_packed()
     }
 
-    pub fn new(source: &'a dyn Distances, shape: Shape, rule: SetRule, masses: Vec<f64>) -> Self {
+    pub fn new(
+        source: &'a dyn Distances,
+        shape: Shape,
+        rule: SetRule,
+        masses: Vec<f64>,
+    ) -> Result<Self> {
         let points: Vec<Slot> = (0..shape.len as Slot).collect();
-        Self {
+        Ok(Self {
             rule,
             source,
             shape,
@@ -58,7 +66,7 @@ impl<'a> Sets<'a> {
             packed_singles: source.pack(&points),
             members: Members::new(shape.len),
             own_entries: vec![0.0; shape.len],
-            rows: vec![Vec::new(); shape.len],
+            table: Table::new(shape.len)?,
             ranks: points.iter().map(|&slot| slot.into()).collect(),
             single_ranks: points.iter().map(|&slot| slot.into()).collect(),
             labels: points.clone(),
@@ -67,7 +75,7 @@ impl<'a> Sets<'a> {
             singles: points,
             merged: Vec::new(),
             live: shape.len,
-        }
+        })
     }
 
     fn distances_from(&self, point: Slot, mass: f64) -> Result<Vec<f64>> {
@@ -78,7 +86,7 @@ impl<'a> Sets<'a> {
     }
 
     fn with_row<R>(&self, slot: Slot, work: impl FnOnce(&[f64]) -> R) -> Result<R> {
-        match &self.rows[slot as usize][..] {
+        match self.table.row(slot) {
             [] => Ok(work(&self.distances_from(slot, self.masses[slot as usize])?)),
             row => Ok(work(row)),
         }
@@ -101,7 +109,7 @@ impl<'a> Sets<'a> {
 
     fn nearest(&self, slot: Slot, ctx: &Context) -> Result<Option<Neighbour>> {
         // Under every rule, two points of mass 1 are their distance apart.
-        if self.is_unweighted && self.rows[slot as usize].is_empty() {
+        if self.is_unweighted && self.table.row(slot).is_empty() {
             let earlier = &self.singles[..self.singles.partition_point(|&point| point < slot)];
             let mut distances = vec![0.0; earlier.len()];
             self.packed_singles.fill(&[slot], 0..earlier.len(), &mut distances)?;
@@ -133,7 +141,8 @@ impl<'a> Sets<'a> {
         }
         for &gone in &group[1..] {
             self.members.merge(kept, gone);
-            (self.rows[gone as usize], self.ranks[gone as usize]) = (Vec::new(), UNRANKED);
+            self.table.remove(gone);
+            self.ranks[gone as usize] = UNRANKED;
         }
         let members = self.members.of(kept);
         for &point in members {
@@ -150,13 +159,13 @@ impl<'a> Sets<'a> {
             .min()
             .unwrap_or(kept);
         self.live -= group.len() - 1;
-        (self.rows[kept as usize], self.ids[kept as usize]) =
-            (row, (2 * self.shape.len - self.live) as u32);
+        self.table.set(kept, &row);
+        self.ids[kept as usize] = (2 * self.shape.len - self.live) as u32;
         self.merged.retain(|&slot| slot != kept && self.ranks[slot as usize] < UNRANKED);
         self.merged.push(kept);
         if 5 * (self.live - self.merged.len()) < 4 * self.singles.len() {
             self.singles.retain(|&point| {
-                self.ranks[point as usize] < UNRANKED && self.rows[point as usize].is_empty()
+                self.ranks[point as usize] < UNRANKED && self.table.row(point).is_empty()
             });
             self.single_ranks.retain(|&rank| rank < UNRANKED);
             self.packed_singles = self.source.pack(&self.singles);
@@ -223,6 +232,6 @@ impl MultiwayStore for Sets<'_> {
     }
 
     fn fingerprint(&self, slot: Slot) -> u64 {
-        self.rows[slot as usize].iter().fold(0, |sum, entry| sum.wrapping_add(entry.to_bits()))
+        self.table.row(slot).iter().fold(0, |sum, entry| sum.wrapping_add(entry.to_bits()))
     }
 }

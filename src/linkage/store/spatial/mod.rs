@@ -45,9 +45,10 @@ impl Sites {
         ctx: &Context,
     ) -> Result<(Self, Vec<u32>)> {
         let mut tree = Tree::new(points, Self::layout(points.dim(), centres), split, ctx)?;
-        let positions: Vec<u32> = (0..tree.len() as u32).collect();
+        let positions = ctx.collect(0..tree.len() as u32)?;
         let order = std::mem::replace(&mut tree.names, positions.clone());
-        for (mass, &point) in tree.attribute_mut(MASS).iter_mut().zip(&order) {
+        for (step, (mass, &point)) in tree.attribute_mut(MASS).iter_mut().zip(&order).enumerate() {
+            ctx.check_at(step, 1)?;
             *mass = weights.map_or(1.0, |weights| weights[point as usize]);
         }
         tree.refit_all(ctx)?;

@@ -1,42 +1,15 @@
-//! The cluster that a new point would merge with first.
+//! Heights from new points to clusters, by the rule itself. `rows` has, for each leaf, its distances
+//! to all the new points, and the result has a row for each cluster likewise.
 
-use super::clusters::{Labels, prototypes};
-use crate::dendrogram::Dendrogram;
-use crate::error::{Result, invalid};
+use super::Fitted;
+use crate::analysis::clusters::prototypes;
+use crate::error::Result;
 use crate::kernels::scan::Extent;
-use crate::linkage::rule::{Bulk, Form, Heights, Linkage, Merger, SetRule, Thirds};
-use crate::linkage::{Kind, Method};
+use crate::linkage::rule::{Heights, Linkage, Merger, SetRule, Thirds};
 use crate::runtime::Context;
 
-/// A cut tree, as new points see it.
-pub struct Fitted<'a> {
-    pub tree: Dendrogram<'a>,
-    /// By leaf.
-    pub labels: Labels<'a>,
-    pub masses: &'a [f64],
-    /// For a set linkage, each leaf's entry in its own cluster's row. If the leaves stand for whole
-    /// clusters, by their centres, each one's root mean square radius.
-    pub entries: &'a [f64],
-    pub total_mass: f64,
-}
-
-/// `rows` has, for each leaf, its distances to all the new points. Returns their heights to each
-/// cluster, in rows likewise.
-pub fn heights(
-    method: &Method,
-    fitted: &Fitted,
-    rows: &mut [f64],
-    ctx: &Context,
-) -> Result<Vec<f64>> {
-    match &method.kind {
-        Kind::Recurrence(linkage) => by_recurrence(linkage, fitted, rows, ctx),
-        Kind::Set(rule) => Ok(by_sets(*rule, fitted, rows)),
-        _ => invalid(format!("{} gives no index to a new point.", method.name)),
-    }
-}
-
 /// Replays the merges inside the clusters, with the new points as the third parties.
-fn by_recurrence(
+pub fn by_recurrence(
     linkage: &Linkage,
     fitted: &Fitted,
     rows: &mut [f64],
@@ -45,21 +18,12 @@ fn by_recurrence(
     let (tree, labels, traits) = (fitted.tree, fitted.labels.labels, linkage.rule.traits());
     let width = rows.len() / labels.len();
     let scale = Heights::scale_for(traits, Extent::of(rows).high);
-    if let (Form::Centres(centres, _), false) = (traits.form, fitted.entries.is_empty()) {
-        let heights = Heights::new(linkage.units_at(2.0), 2.0, scale, fitted.total_mass);
-        let height = |(k, distance): (usize, &f64)| {
-            let (mass, spread) = (fitted.masses[k / width], fitted.entries[k / width] * scale);
-            let cluster = Bulk { mass, scatter: mass * spread * spread };
-            heights.of(centres.index(
-                cluster,
-                Bulk { mass: 1.0, scatter: 0.0 },
-                (distance * scale).powi(2),
-            ))
-        };
-        return Ok(rows.iter().enumerate().map(height).collect());
-    }
-    let heights =
-        Heights::new(linkage.units, traits.degree.unwrap_or(1.0), scale, fitted.total_mass);
+    let heights = Heights::new(
+        linkage.units,
+        traits.degree.unwrap_or(1.0),
+        scale,
+        fitted.masses.iter().sum(),
+    );
     let (ones, zeros, mut rows) =
         (vec![1.0; width], vec![0.0; width], rows.chunks_mut(width).collect::<Vec<_>>());
     rows.iter_mut()
@@ -89,7 +53,7 @@ fn by_recurrence(
     Ok(tops.iter().flat_map(|&leaf| rows[leaf].iter().map(|&index| heights.of(index))).collect())
 }
 
-fn by_sets(rule: SetRule, fitted: &Fitted, rows: &[f64]) -> Vec<f64> {
+pub fn by_sets(rule: SetRule, fitted: &Fitted, rows: &[f64]) -> Vec<f64> {
     let (members, width) = (fitted.labels.members(), rows.len() / fitted.masses.len());
     let row = |leaf: u32| &rows[leaf as usize * width..][..width];
     let mut heights = Vec::new();

@@ -1,0 +1,98 @@
+//! Joining the clusters that are known by their mass, centre and spread alone.
+
+use super::Joins;
+use crate::analysis::clusters::Labels;
+use crate::error::{Result, invalid};
+use crate::kernels::panels::{Panels, WIDTH};
+use crate::kernels::scan::Extent;
+use crate::kernels::{sum_of, vectorized};
+use crate::linkage::Method;
+use crate::linkage::rule::{Bulk, Form, Heights};
+use crate::metric::{Matrix, SQUARED, SQUARING_EXPONENT, power_of_two_scale};
+use crate::runtime::{Context, spans};
+
+pub struct Summaries<'a> {
+    /// What the centres are measured from, so that an offset costs no digits.
+    pub origin: &'a [f64],
+    pub centres: &'a [f64],
+    pub masses: &'a [f64],
+    /// Each cluster's root mean square radius.
+    pub spreads: &'a [f64],
+}
+
+/// The clusters' centres from the first point, their masses and their spreads.
+pub fn summarize(
+    points: Matrix,
+    labels: Labels,
+    masses: &[f64],
+    ctx: &Context,
+) -> Result<[Vec<f64>; 3]> {
+    let (dim, members) = (points.dim, labels.members());
+    let scale = power_of_two_scale(points.finite_extent(ctx)?.magnitude(), SQUARING_EXPONENT);
+    let mut origin = vec![0.0; dim];
+    points.read(0, &mut origin);
+    let found = ctx.map_if(points.rows * dim > 1 << 18, 0..labels.count as u32, |label| {
+        let members = members.of(label).iter().map(|&point| point as usize);
+        let mass: f64 = members.clone().map(|point| masses[point]).sum();
+        let (mut centre, mut row, mut squares) = (vec![0.0; dim], vec![0.0; dim], 0.0);
+        for (is_centred, (step, point)) in [false, true]
+            .into_iter()
+            .flat_map(|pass| std::iter::repeat(pass).zip(members.clone().enumerate()))
+        {
+            ctx.check_at(step, dim)?;
+            points.read(point, &mut row);
+            row.iter_mut().zip(&origin).for_each(|(x, origin)| *x -= origin);
+            let share = masses[point] / mass;
+            if is_centred {
+                squares +=
+                    share * sum_of(&row, &centre, |x, centre| ((x - centre) * scale).powi(2));
+            } else {
+                centre.iter_mut().zip(&row).for_each(|(centre, x)| *centre += share * x);
+            }
+        }
+        Ok((centre, mass, f64::sqrt(squares) / scale))
+    })?;
+    let (centres, masses, spreads): (Vec<Vec<f64>>, _, _) = found.into_iter().collect();
+    Ok([centres.concat(), masses, spreads])
+}
+
+pub fn joins(
+    method: &Method,
+    clusters: &Summaries,
+    points: Matrix,
+    ctx: &Context,
+) -> Result<Joins> {
+    let (Some(linkage), Some(Form::Centres(rule, _))) = (method.linkage(), method.form()) else {
+        return invalid(format!("{} needs more than centres.", method.name));
+    };
+    let known = [clusters.origin, clusters.centres, clusters.spreads].map(Extent::of);
+    let extent = known.into_iter().fold(points.finite_extent(ctx)?, Extent::join);
+    let (dim, scale) = (points.dim, power_of_two_scale(extent.magnitude(), SQUARING_EXPONENT));
+    let heights = Heights::new(linkage.units_at(2.0), 2.0, scale, clusters.masses.iter().sum());
+    let (count, mut joins) = (clusters.masses.len(), Joins::none(points.rows));
+    let centres = Panels::new(count, dim, |k, out| {
+        out.iter_mut().zip(&clusters.centres[k * dim..]).for_each(|(out, x)| *out = x * scale);
+    });
+    let height = ((1 << 13) / dim).clamp(8, 128).next_multiple_of(8);
+    let (origins, ones, zeros) =
+        (clusters.origin.repeat(height), vec![1.0; height], vec![0.0; height]);
+    ctx.each_if(points.rows * (count * dim + 200) > 1 << 20, joins.parts(height), |mut part| {
+        let (first, len) = (part.first, part.labels.len());
+        let (mut rows, mut tile, mut gaps) = (vec![0.0; len * dim], vec![0.0; len * WIDTH], vec![0.0; len]);
+        points.values.read(first * dim, &mut rows, |x| x);
+        vectorized!(_ => rows.iter_mut().zip(&origins).for_each(|(x, origin)| *x = (*x - origin) * scale));
+        for (step, labels) in spans(0..count, WIDTH).enumerate() {
+            ctx.check_at(step, 1 << 12)?;
+            centres.fill(&SQUARED, &rows, labels.start..labels.start + WIDTH, &mut tile);
+            for (lane, label) in labels.enumerate() {
+                gaps.iter_mut().zip(tile.as_chunks::<WIDTH>().0).for_each(|(gap, row)| *gap = row[lane % WIDTH]);
+                let (mass, spread) = (clusters.masses[label], clusters.spreads[label] * scale);
+                rule.index_run(Bulk { mass, scatter: mass * spread * spread }, &ones, &zeros, &mut gaps);
+                part.offer(label, first, &gaps);
+            }
+        }
+        vectorized!(_ => part.heights.iter_mut().for_each(|index| *index = heights.of(*index).max(0.0)));
+        Ok(())
+    })?;
+    Ok(joins)
+}

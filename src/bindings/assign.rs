@@ -1,0 +1,120 @@
+//! Giving new points their clusters.
+
+use numpy::IntoPyArray;
+use pyo3::prelude::*;
+
+use super::call::Resources;
+use super::cluster::MethodChoice;
+use super::data::{Array, Data, Numbers, Rounding, Vector};
+use super::tree::view;
+use crate::analysis::assign::centres::{self, Summaries};
+use crate::analysis::assign::{self, Fitted, Joins};
+use crate::analysis::clusters::Labels;
+use crate::error::Result;
+use crate::metric::Transposed;
+
+type Joined<'py> = (Vector<'py, i64>, Vector<'py, f64>);
+
+/// Mirrors `hac_rs._predict.Clusters`.
+#[derive(FromPyObject)]
+struct Clusters<'py> {
+    method: MethodChoice,
+    vectorized: bool,
+    matrix: Array<'py, f64>,
+    labels: Array<'py, u32>,
+    count: usize,
+    masses: Array<'py, f64>,
+    entries: Array<'py, f64>,
+}
+
+fn joined(py: Python<'_>, joins: Joins) -> Joined<'_> {
+    (joins.labels.into_pyarray(py), joins.heights.into_pyarray(py))
+}
+
+fn with_fitted(
+    clusters: Clusters<'_>,
+    work: impl FnOnce(&Fitted) -> Result<Joins>,
+) -> Result<Joins> {
+    let Clusters { method, vectorized, matrix, labels, count, masses, entries } = clusters;
+    let (method, labels) = (&method.resolve(vectorized)?, Labels { labels: &labels, count });
+    work(&Fitted { method, tree: view(&matrix), labels, masses: &masses, entries: &entries })
+}
+
+/// `data` holds the leaves, and then the new points.
+#[pyfunction]
+fn join_points<'py>(
+    py: Python<'py>,
+    clusters: Clusters<'py>,
+    data: Data<'py>,
+    resources: Resources,
+) -> Result<Joined<'py>> {
+    let (known, shape) = (clusters.labels.len(), data.source()?.shape);
+    let need = ("predict", shape.len as f64 * (400.0 + 8.0 * shape.dim as f64));
+    let joins = with_fitted(clusters, |fitted| {
+        data.measure(py, &resources, need, Rounding::FastestFor(known), |source, shape, ctx| {
+            assign::from_points(fitted, source, shape, ctx)
+        })
+    })?;
+    Ok(joined(py, joins))
+}
+
+/// `distances` has a row for each new point, and a column for each leaf.
+#[pyfunction]
+fn join_by_distances<'py>(
+    py: Python<'py>,
+    clusters: Clusters<'py>,
+    distances: Numbers<'py>,
+    resources: Resources,
+) -> Result<Joined<'py>> {
+    let distances = distances.as_rows(clusters.labels.len());
+    let is_shared = distances.values.count() > 1 << 18;
+    let joins = with_fitted(clusters, |fitted| {
+        resources.run(py, |ctx| {
+            assign::from_distances(fitted, &Transposed(distances), distances.rows, is_shared, ctx)
+        })
+    })?;
+    Ok(joined(py, joins))
+}
+
+#[pyfunction]
+fn summarize_clusters<'py>(
+    py: Python<'py>,
+    clusters: Clusters<'py>,
+    points: Numbers<'py>,
+    resources: Resources,
+) -> Result<[Vector<'py, f64>; 3]> {
+    let (labels, masses) =
+        (Labels { labels: &clusters.labels, count: clusters.count }, &*clusters.masses);
+    let points = points.as_rows(points.values().count() / masses.len());
+    let columns = resources.run(py, |ctx| centres::summarize(points, labels, masses, ctx))?;
+    Ok(columns.map(|column| column.into_pyarray(py)))
+}
+
+/// Mirrors `hac_rs._predict.Centres`.
+#[derive(FromPyObject)]
+struct Centres<'py> {
+    method: MethodChoice,
+    origin: Array<'py, f64>,
+    centres: Array<'py, f64>,
+    masses: Array<'py, f64>,
+    spreads: Array<'py, f64>,
+}
+
+#[pyfunction]
+fn join_centres<'py>(
+    py: Python<'py>,
+    clusters: Centres<'py>,
+    data: Data<'py>,
+    resources: Resources,
+) -> Result<Joined<'py>> {
+    let Centres { method, origin, centres, masses, spreads } = clusters;
+    let clusters =
+        Summaries { origin: &origin, centres: &centres, masses: &masses, spreads: &spreads };
+    let (method, points) = (method.resolve(false)?, data.values.as_rows(origin.len()));
+    let joins = resources.run(py, |ctx| centres::joins(&method, &clusters, points, ctx));
+    Ok(joined(py, joins.map_err(|error| data.explain(error))?))
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    add_functions!(module, join_points, join_by_distances, summarize_clusters, join_centres)
+}

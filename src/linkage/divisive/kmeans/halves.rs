@@ -1,0 +1,198 @@
+//! Two-means on one cluster.
+
+use std::ops::Range;
+
+use fastrand::Rng;
+
+use super::Cloud;
+use crate::error::Result;
+use crate::kernels::partition::mark_below;
+use crate::kernels::scan::set_bits;
+use crate::kernels::sum_of;
+use crate::runtime::{Context, spans};
+
+/// A cluster tries its starts on a sixteenth of its points, within these limits.
+const LEAST_SAMPLE: usize = 96;
+pub const SAMPLE: usize = 2048;
+const STARTS: usize = 4;
+const MOST_STEPS: usize = 50;
+/// A step that gains less than this share ends the search.
+const TOLERANCE: f64 = 3e-3;
+const BLOCK_VALUES: usize = 1 << 14;
+
+type Centres = [Vec<f64>; 2];
+
+/// The points of one block that are on the first side.
+#[derive(Default)]
+struct Tally {
+    marks: Vec<u8>,
+    count: usize,
+    sum: Vec<f64>,
+}
+
+/// The two sides by block, their centres as steps, and the sum of squares between them.
+struct Halves {
+    tallies: Vec<Tally>,
+    centres: Centres,
+    gain: f64,
+}
+
+pub struct Search<'a> {
+    cloud: &'a dyn Cloud,
+    /// The sum of the steps to all the points.
+    total: Vec<f64>,
+    ctx: &'a Context<'a>,
+}
+
+/// Each but the last holds a whole number of bytes of marks.
+fn blocks(cloud: &dyn Cloud) -> impl Iterator<Item = Range<usize>> {
+    spans(0..cloud.len(), (BLOCK_VALUES / cloud.dim()).max(64).next_multiple_of(16))
+}
+
+fn add_up<'a>(dim: usize, parts: impl Iterator<Item = &'a Vec<f64>>) -> Vec<f64> {
+    let mut total = vec![0.0; dim];
+    parts.for_each(|part| total.iter_mut().zip(part).for_each(|(total, part)| *total += part));
+    total
+}
+
+impl<'a> Search<'a> {
+    pub fn new(cloud: &'a dyn Cloud, ctx: &'a Context<'a>) -> Result<Self> {
+        let sums = ctx.map(blocks(cloud), |block| {
+            Ok(cloud.sum_below(block.clone(), &vec![-1.0; block.len()]))
+        })?;
+        Ok(Self { cloud, total: add_up(cloud.dim(), sums.iter()), ctx })
+    }
+
+    fn gaps(&self, block: Range<usize>, centre: &[f64]) -> Vec<f64> {
+        let mut gaps = vec![0.0; block.len()];
+        self.cloud.gaps(block, centre, &mut gaps);
+        gaps
+    }
+
+    fn gaps_by_block(&self, centre: &[f64]) -> Result<Vec<f64>> {
+        self.ctx.map(blocks(self.cloud), |block| {
+            let gaps = self.gaps(block, centre);
+            Ok(sum_of(&gaps, &gaps, |gap, _| gap))
+        })
+    }
+
+    pub fn sum_of_squares(&self) -> Result<f64> {
+        let mean: Vec<f64> =
+            self.total.iter().map(|total| total / self.cloud.len() as f64).collect();
+        Ok(self.gaps_by_block(&mean)?.iter().sum())
+    }
+
+    fn step_to(&self, point: usize) -> Vec<f64> {
+        let mut step = vec![0.0; self.cloud.dim()];
+        self.cloud.add_steps(&[(point, 1.0)], &mut step);
+        step
+    }
+
+    /// Sums the first side of a block, or mends its last sum if few points have changed sides.
+    fn tally(&self, block: Range<usize>, [middle, direction]: &[Vec<f64>; 2], tally: &mut Tally) {
+        let (mut sides, mut marks) = (vec![0.0; block.len()], Vec::new());
+        self.cloud.along(block.clone(), middle, direction, &mut sides);
+        tally.count = mark_below(&sides, 0.0, &mut marks);
+        let changes = || marks.iter().zip(&tally.marks).map(|(now, before)| now ^ before);
+        let moves = changes().map(u8::count_ones).sum::<u32>() as usize;
+        if tally.marks.is_empty() || 16 * moves > block.len() {
+            tally.sum = self.cloud.sum_below(block, &sides);
+        } else if moves > 0 {
+            let moved = changes()
+                .enumerate()
+                .flat_map(|(byte, bits)| set_bits(bits.into()).map(move |bit| 8 * byte + bit));
+            let moved: Vec<_> =
+                moved.map(|k| (block.start + k, if sides[k] < 0.0 { 1.0 } else { -1.0 })).collect();
+            self.cloud.add_steps(&moved, &mut tally.sum);
+        }
+        tally.marks = marks;
+    }
+
+    /// At most so many `steps` of Lloyd's algorithm. The gain is 0 if a side is empty.
+    fn converge(&self, centres: Centres, steps: usize) -> Result<Halves> {
+        let tallies = blocks(self.cloud).map(|_| Tally::default()).collect();
+        let mut halves = Halves { tallies, centres, gain: 0.0 };
+        for _ in 0..steps {
+            let [a, b] = &halves.centres;
+            let plane = a.iter().zip(b).map(|(a, b)| (0.5 * (a + b), b - a)).unzip().into();
+            self.ctx.each(blocks(self.cloud).zip(&mut halves.tallies), |(block, tally)| {
+                self.tally(block, &plane, tally);
+                Ok(())
+            })?;
+            let first = halves.tallies.iter().map(|tally| tally.count).sum::<usize>() as f64;
+            let second = self.cloud.len() as f64 - first;
+            if first == 0.0 || second == 0.0 {
+                return Ok(Halves { gain: 0.0, ..halves });
+            }
+            let sums = add_up(self.total.len(), halves.tallies.iter().map(|tally| &tally.sum));
+            let (a, b): (Vec<f64>, Vec<f64>) = sums
+                .iter()
+                .zip(&self.total)
+                .map(|(sum, total)| (sum / first, (total - sum) / second))
+                .unzip();
+            let gain = first * second / (first + second) * sum_of(&a, &b, |a, b| (a - b) * (a - b));
+            halves.centres = [a, b];
+            if gain <= std::mem::replace(&mut halves.gain, gain) * (1.0 + TOLERANCE) {
+                break;
+            }
+        }
+        Ok(halves)
+    }
+
+    /// k-means++: the second centre is drawn in proportion to its squared distance from the first.
+    fn start(&self, random: &mut Rng) -> Result<Centres> {
+        let mut draw = |weights: &[f64]| {
+            let mut ticket = random.f64() * weights.iter().sum::<f64>();
+            let drawn = weights.iter().position(|weight| {
+                ticket -= weight;
+                ticket < 0.0
+            });
+            drawn.or_else(|| weights.iter().rposition(|&weight| weight > 0.0)).unwrap_or(0)
+        };
+        let blocks: Vec<_> = blocks(self.cloud).collect();
+        let block =
+            &blocks[draw(&blocks.iter().map(|block| block.len() as f64).collect::<Vec<_>>())];
+        let first = self.step_to(block.start + draw(&vec![1.0; block.len()]));
+        let block = &blocks[if blocks.len() > 1 { draw(&self.gaps_by_block(&first)?) } else { 0 }];
+        let second = self.step_to(block.start + draw(&self.gaps(block.clone(), &first)));
+        Ok([first, second])
+    }
+
+    fn best_of_starts(&self, random: &mut Rng) -> Result<Halves> {
+        let mut best = self.converge(self.start(random)?, MOST_STEPS)?;
+        for _ in 1..STARTS.min(self.cloud.len() / 16) {
+            let other = self.converge(self.start(random)?, MOST_STEPS)?;
+            best = if other.gain > best.gain { other } else { best };
+        }
+        Ok(best)
+    }
+
+    fn by_sample(&self, random: &mut Rng) -> Result<Halves> {
+        // The sample shares the first point, which the centres are measured from.
+        let len = self.cloud.len();
+        let places = (0..(len / 16).clamp(LEAST_SAMPLE, SAMPLE))
+            .map(|k| random.usize(..if k == 0 { 1 } else { len }));
+        let sample = self.cloud.sample(&places.collect::<Vec<_>>());
+        let sampled = Search::new(&*sample, self.ctx)?.best_of_starts(random)?;
+        let from_sample = self.converge(sampled.centres, MOST_STEPS)?;
+        // A sample can miss a few distant points, which a start from all of them finds.
+        let rival = self.converge(self.start(random)?, 1)?;
+        if rival.gain > from_sample.gain {
+            self.converge(rival.centres, MOST_STEPS)
+        } else {
+            Ok(from_sample)
+        }
+    }
+
+    /// A bit for each point, set for those of the first half.
+    pub fn bisect(&self, random: &mut Rng) -> Result<Vec<u8>> {
+        let is_small = self.cloud.len() <= 2 * LEAST_SAMPLE;
+        let halves = if is_small { self.best_of_starts(random)? } else { self.by_sample(random)? };
+        let mut marks = Vec::with_capacity(self.cloud.len() / 8 + 1);
+        for (block, tally) in blocks(self.cloud).zip(&halves.tallies) {
+            marks.truncate(block.start / 8);
+            marks.extend(&tally.marks);
+        }
+        Ok(marks)
+    }
+}
