@@ -79,10 +79,7 @@ impl Cloud for Rows<'_> {
 
     fn add_steps(&self, points: &[(usize, f64)], sum: &mut [f64]) {
         self.each(points.iter().copied(), &vec![0.0; sum.len()], |factor, step| {
-            vectorized!(_ => {
-                let factor = factor;
-                sum.iter_mut().zip(step).for_each(|(sum, step)| *sum += factor * step);
-            });
+            vectorized!(_ => sum.iter_mut().zip(step).for_each(move |(sum, step)| *sum += factor * step));
         });
     }
 

@@ -63,16 +63,26 @@ impl Arena {
         self.stride
     }
 
-    pub fn take(&mut self) -> Result<Row> {
+    pub fn take(&mut self, ctx: &Context) -> Result<Row> {
         loop {
             if let Some(row) = self.free.pop() {
                 return Ok(row);
             }
             let spare = SPARE_SLABS.try_lock().ok().filter(|_| self.slab_values == SLAB_VALUES);
             let spare = spare.and_then(|mut spare| spare.pop());
-            self.slabs.push(spare.map_or_else(|| memory::zeroed(self.slab_values), Ok)?);
+            self.slabs.push(spare.map_or_else(|| self.fresh_slab(ctx), Ok)?);
             self.free_from(self.slabs.len() - 1, 0);
         }
+    }
+
+    /// The system clears a page when it is first touched, which the threads can share.
+    fn fresh_slab(&self, ctx: &Context) -> Result<Vec<f64>> {
+        let mut slab = memory::zeroed(self.slab_values)?;
+        ctx.each_if(self.stride > 4000, slab.chunks_mut(SLAB_VALUES / 2), |page| {
+            page[0] = std::hint::black_box(0.0);
+            Ok(())
+        })?;
+        Ok(slab)
     }
 
     pub fn give_back(&mut self, row: Row) {

@@ -129,7 +129,7 @@ impl<'a> Rows<'a> {
     /// Takes out the row of column `own`, brought up to date. If `searches`, it also finds the
     /// nearest cluster while the values are in the cache.
     fn take_row(&mut self, own: usize, searches: bool, ctx: &Context) -> Result<(Row, Least)> {
-        let mut row = self.rows[own].take().map_or_else(|| self.arena.take(), Ok)?;
+        let mut row = self.rows[own].take().map_or_else(|| self.arena.take(ctx), Ok)?;
         let (known, end) = (row.len as usize, self.ranks.len());
         let first = if searches { 0 } else { known };
         let values = &mut self.arena.values_mut(&mut row)[first..end];

@@ -58,7 +58,7 @@ impl Rows<'_> {
             return Ok(visit(&self.arena.values(row)[..own], &self.ranks[..own]));
         }
         let columns = own + 1..self.point_columns;
-        let mut scratch = self.arena.take()?;
+        let mut scratch = self.arena.take(ctx)?;
         let values = &mut self.arena.values_mut(&mut scratch)[..columns.len()];
         Self::in_pieces(values, columns.start, self.shared_fetch, ctx, |columns, values| {
             self.fetch(own, columns, values).map(|()| Least::NONE)

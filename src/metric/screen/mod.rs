@@ -1,109 +1,19 @@
 //! Vectors in low precision, which give proven lower bounds on their squared distances.
-//!
-//! Let y be a vector less a common centre, q its rounded copy, e ≥ ‖y − q‖ and r ≥ ‖y‖ + e. By
-//! Cauchy and Schwarz, ‖y − y′‖² ≥ ‖y‖² + ‖y′‖² − 2 q·q′ − 2 (e r′ + r e′). Each e also has a
-//! share that covers the rounding of the float32 arithmetic itself.
+
+mod rounding;
 
 use std::ops::Range;
 
+use rounding::{Margins, Precision, Rounding, VACANT, bound};
+
 use super::{Points, power_of_two_scale};
 use crate::error::Result;
-use crate::kernels::partition::extremes;
 use crate::kernels::products::{self, PANEL, Words};
-use crate::kernels::{sum_of, vectorized};
+use crate::kernels::vectorized;
 use crate::runtime::{Context, spans};
 
 /// Outside these dimensions bytes gain nothing, or overflow their sums.
 const BYTE_DIMS: Range<usize> = 48..60_000;
-/// What products of numbers too small for float32 can lose.
-const UNDERFLOW: f32 = 1e-30;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Precision {
-    Bytes,
-    Floats,
-}
-
-#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C, align(64))]
-struct Margins {
-    /// ‖y‖², rounded down; infinite where there is no vector.
-    squares: [f32; PANEL],
-    errors: [f32; PANEL],
-    reaches: [f32; PANEL],
-    /// What a stored 1 stands for.
-    steps: [f32; PANEL],
-}
-
-const VACANT: Margins = Margins {
-    squares: [f32::INFINITY; PANEL],
-    errors: [0.0; PANEL],
-    reaches: [0.0; PANEL],
-    steps: [0.0; PANEL],
-};
-
-#[derive(Clone)]
-struct Rounding {
-    precision: Precision,
-    centre: Vec<f64>,
-    scale: f64,
-}
-
-impl Rounding {
-    /// Words per vector.
-    fn depth(&self) -> usize {
-        if self.precision == Precision::Bytes {
-            self.centre.len().div_ceil(4)
-        } else {
-            self.centre.len()
-        }
-    }
-
-    /// Stores `vector`, which it overwrites, plus any `offset`, in one lane of a panel.
-    fn store(
-        &self,
-        vector: &mut [f64],
-        offset: &[f64],
-        lane: usize,
-        words: &mut [Words],
-        margins: &mut Margins,
-    ) {
-        vectorized!(_ => {
-            vector.iter_mut().zip(&self.centre).for_each(|(x, centre)| *x = (*x - centre) * self.scale);
-            vector.iter_mut().zip(offset).for_each(|(x, offset)| *x += offset * self.scale);
-        });
-        let square = sum_of(vector, vector, |x, _| x * x);
-        let (step, error) = if self.precision == Precision::Floats {
-            words
-                .iter_mut()
-                .zip(&*vector)
-                .for_each(|(words, &x)| words.0[lane] = (x as f32).to_bits());
-            (1.0, square.sqrt() * vector.len() as f64 * 3.1e-8)
-        } else {
-            let (low, high) = extremes(vector);
-            let step = f64::from((high.max(-low) / 126.9) as f32).max(1e-15);
-            // Adding this rounds to a whole number, and leaves it plus 128 in the lowest byte.
-            let (rounder, per_step) = ((3u64 << 51) as f64 + 128.0, 1.0 / step);
-            let error = sum_of(vector, vector, |x, _| {
-                (x - (x * per_step + rounder - rounder) * step).powi(2)
-            });
-            let mut bytes = vec![128u8; 4 * words.len()];
-            vectorized!(_ => for (byte, x) in bytes.iter_mut().zip(&*vector) {
-                *byte = (x * per_step + rounder).to_bits() as u8;
-            });
-            words
-                .iter_mut()
-                .zip(bytes.as_chunks().0)
-                .for_each(|(words, &four)| words.0[lane] = u32::from_le_bytes(four));
-            (step, error.sqrt())
-        };
-        let error = error * (1.0 + 1e-5) + square.sqrt() * 5e-7;
-        margins.squares[lane] = (square * (1.0 - 1e-6)) as f32 - UNDERFLOW;
-        (margins.errors[lane], margins.reaches[lane]) =
-            (error as f32, (square.sqrt() + error) as f32);
-        margins.steps[lane] = step as f32;
-    }
-}
 
 pub struct Screen {
     rounding: Rounding,
@@ -336,22 +246,6 @@ impl Screen {
                 });
             }
         }
-    }
-}
-
-#[inline(always)]
-fn bound(
-    [square, error, reach, step]: [f32; 4],
-    others: &Margins,
-    products: &[f32; PANEL],
-    unit: f64,
-    out: &mut [f64; PANEL],
-) {
-    for lane in 0..PANEL {
-        let slack = error * others.reaches[lane] + reach * others.errors[lane];
-        let gap =
-            (square + others.squares[lane]) + step * others.steps[lane] * products[lane] + slack;
-        out[lane] = f64::from(if gap > 0.0 { gap } else { 0.0 }) * unit;
     }
 }
 
