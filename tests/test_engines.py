@@ -271,3 +271,22 @@ def test_many_dimensions_never_go_to_a_spatial_tree(method):
             for metric in ["euclidean", "cityblock"] if method in POOLED else ["euclidean"]:
                 plan = hac_rs.plan(rng().random((n, dim)), method, metric=metric)
                 assert plan.algorithm != "kdtree", (n, dim, metric)
+
+
+@pytest.mark.parametrize(("seed", "metric"), [(45, "cosine"), (50345, "cityblock")])
+def test_more_duplicates_than_a_candidate_list_holds(seed, metric):
+    random = np.random.default_rng(seed)
+    n, dim = random.integers(100, 700), random.choice([2, 3, 3, 60])
+    distinct = random.integers(1, 4, (random.integers(5, 40), dim))
+    X = distinct[random.integers(len(distinct), size=n)] * random.choice([1, 2, 3, 5, 7], (n, 1))
+    limit = least_memory(X, "complete", metric)
+    Z = hac_rs.linkage(X, "complete", metric, algorithm="tiled", memory_limit=limit)
+    check_by_recurrence(Z, "complete", squareform(pdist(X, metric)))
+
+
+@pytest.mark.parametrize("build", [hac_rs.slink, hac_rs.clink, hac_rs.diana, hac_rs.agglomerate])
+def test_a_metric_may_return_minus_zero(build):
+    X, options = blobs(60, 1).round(), {"method": "single"} if build is hac_rs.agglomerate else {}
+    ours = build(X, metric=lambda u, v: abs(u - v).sum() or -0.0, **options)
+    np.testing.assert_array_equal(ours.cophenetic(), build(X, **options).cophenetic())
+    assert not np.signbit(ours.heights).any()

@@ -26,7 +26,7 @@ impl CallableMetric<'_> {
         // As in a given matrix, a little below zero is round-off.
         let distance =
             result.extract::<f64>().ok().filter(|value| (-1e-5..f64::INFINITY).contains(value));
-        distance.map(|distance| distance.max(0.0)).ok_or_else(|| {
+        distance.map(|distance| if distance > 0.0 { distance } else { 0.0 }).ok_or_else(|| {
             let problem = format!(
                 "is {result:?}, but a metric must return a finite number that is not negative."
             );

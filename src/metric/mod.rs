@@ -37,7 +37,8 @@ use crate::dendrogram::Merge;
 use crate::error::Result;
 use crate::runtime::Context;
 
-/// Finite, non-negative, exactly symmetric distances between `len` items.
+/// Finite, exactly symmetric distances between `len` items. None is negative or -0, so they order
+/// as their bits do.
 pub trait Distances: Sync {
     fn len(&self) -> usize;
 

@@ -65,7 +65,7 @@ impl Heights {
     /// NaN stands for a height too small for float64, and infinity for one too large.
     #[inline(always)]
     pub fn of(&self, index: f64) -> f64 {
-        let index = index.max(0.0);
+        let index = if index > 0.0 { index } else { 0.0 };
         let height =
             if self.root { index.sqrt() } else { index } * self.factors[0] * self.factors[1];
         let is_lost = index > 0.0 && height < f64::MIN_POSITIVE && self.factors[1] != 1.0;

@@ -5,6 +5,7 @@ use std::collections::BinaryHeap;
 use super::Wanted;
 use crate::linkage::rule::formulas::Ward;
 use crate::linkage::rule::{Centres, Form, Formula, Merger, Third};
+use crate::structures::sort::{float_key, key_float};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Entry {
@@ -28,7 +29,7 @@ impl List {
     /// Sorts the entries, and keeps at most `len`.
     pub fn trim(&mut self, len: usize) {
         self.entries.retain(|entry| entry.value <= self.floor);
-        self.entries.sort_unstable_by_key(|entry| (entry.value.to_bits(), entry.node));
+        self.entries.sort_unstable_by_key(|entry| (float_key(entry.value), entry.node));
         if let Some(dropped) = self.entries.get(len) {
             self.floor = dropped.value;
             self.entries.truncate(len);
@@ -38,7 +39,7 @@ impl List {
 
 /// Keeps the least of the values that it is offered. Of equal ones, the first stay.
 pub struct Collector {
-    /// A value's bits above its item's, which compare without a branch.
+    /// A value's key above its item's, which compare without a branch.
     heap: BinaryHeap<u128>,
     len: usize,
     /// Only values up to this are wanted.
@@ -64,12 +65,12 @@ impl Collector {
             return;
         }
         if self.heap.len() < self.len {
-            self.heap.push(key(value.to_bits(), item));
+            self.heap.push(key(float_key(value), item));
         } else if let Some(mut top) = self.heap.peek_mut() {
-            *top = key(value.to_bits(), item);
+            *top = key(float_key(value), item);
         }
         if let Some(top) = self.heap.peek().filter(|_| self.heap.len() == self.len) {
-            self.limit = f64::from_bits(parts(*top).0).next_down();
+            self.limit = key_float(parts(*top).0).next_down();
         }
     }
 
@@ -106,14 +107,13 @@ impl Collector {
             .into_sorted_vec()
             .into_iter()
             .map(parts)
-            .map(|(bits, item)| (f64::from_bits(bits), item))
+            .map(|(bits, item)| (key_float(bits), item))
     }
 
     pub fn into_list(self, is_exact: bool, node_of: impl Fn(u32) -> u32) -> List {
-        let entry =
-            |(bits, item)| Entry { value: f64::from_bits(bits), node: node_of(item), is_exact };
+        let entry = |(bits, item)| Entry { value: key_float(bits), node: node_of(item), is_exact };
         List {
-            floor: self.limit.next_up(),
+            floor: self.limit.next_up() + 0.0,
             entries: self.heap.into_iter().map(parts).map(entry).collect(),
         }
     }
