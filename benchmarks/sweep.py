@@ -4,6 +4,7 @@ python benchmarks/sweep.py [word ...]    runs the rows whose names have all the 
 """
 
 import itertools
+import math
 import pickle
 import sys
 import time
@@ -18,10 +19,11 @@ import hac_rs
 import inputs
 import numpy as np
 import quitefastmst
-from cases import OwnTime, r_diana
+from cases import OwnTime, python_ward, r_diana
 from fuel.cluster import hierarchical as pyfuel
 from hac_rs import aggregations
 from run import duration, figure
+from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 from sklearn import cluster, metrics, neighbors
@@ -100,7 +102,7 @@ def builders():
             ours,
             peers,
             40_000,
-            lambda X: floats(X)[:, :10].copy(),
+            few_columns,
             SMALL,
         )
     # pyfuel takes cubic time or more on some of the inputs.
@@ -126,6 +128,37 @@ def builders():
     yield Job("diana", hac_rs.diana, only("R", r_diana), 1500, narrow, 0, 700)
     peers = only("scikit-learn", cluster.BisectingKMeans(20, random_state=0).fit)
     yield Job("bisecting_kmeans", partial(hac_rs.bisecting_kmeans, stop_clusters=20), peers, 50_000)
+
+
+def without_peers():
+    for method in (
+        aggregations.GraphDegree(),
+        aggregations.PathIntegral(),
+        aggregations.Zeta(),
+        aggregations.CodingLength(10),
+        aggregations.SameDistribution(),
+    ):
+        name, ours = type(method).__name__, partial(hac_rs.agglomerate, method=method)
+        largest = 4000 if name == "CodingLength" else 20_000
+        yield Job(f"agglomerate {name}", ours, no_peer, largest, few_columns, 2000, 2000)
+    for name, options in (
+        ("ties merge", {"ties": "merge"}),
+        ("ties random", {"ties": "random", "random_state": 0}),
+        ("gower", {"metric": "gower"}),
+        ("stop_clusters", {"stop_clusters": 100}),
+    ):
+        ours = partial(hac_rs.agglomerate, method="average", **options)
+        yield Job(f"agglomerate average {name}", ours, no_peer, 10_000, narrow)
+    ours = partial(hac_rs.agglomerate, method=python_ward, vectorized=True)
+    yield Job("agglomerate a function", ours, no_peer, 10_000, narrow, SMALL)
+
+
+def no_peer(_):
+    return {}
+
+
+def few_columns(X):
+    return floats(X)[:, :10].copy()
 
 
 def narrow(X):
@@ -154,6 +187,24 @@ def distances():
         for metric in names.split():
             ours, peers = partial(hac_rs.pdist, metric=metric), partial(pdist_peers, metric)
             yield Job(f"pdist {metric}", ours, peers, 8000, prepare, SMALL)
+
+    def scattered(X):
+        return positive(X)[:, [0, -1, 0]] + inputs.uniform(len(X), 3)
+
+    def places(X):
+        return np.sin(floats(X)[:, [0, -1]])
+
+    def with_gaps(X):
+        return np.where(inputs.uniform(len(X), 3) < [0, 0.1, 0.1], np.nan, scattered(X))
+
+    for metric in ("correlation", "mahalanobis"):
+        ours, peers = partial(hac_rs.pdist, metric=metric), partial(pdist_peers, metric)
+        yield Job(f"pdist {metric}", ours, peers, 8000, scattered, SMALL)
+    for metric, prepare in (("haversine", places), ("nan_euclidean", with_gaps)):
+        peers = only("scikit-learn", partial(metrics.pairwise_distances, metric=metric))
+        yield Job(
+            f"pdist {metric}", partial(hac_rs.pdist, metric=metric), peers, 8000, prepare, SMALL
+        )
     peers = only("scikit-learn", partial(metrics.pairwise_distances, metric="euclidean"))
     yield Job("pdist", hac_rs.pdist, peers, 10_000)
 
@@ -248,6 +299,19 @@ def estimators():
         "fit diana", hac_rs.DivisiveClustering(10).fit, only("R", r_diana), 1500, narrow, 0, 700
     )
 
+    def with_graph(X):
+        # A path through the rows joins whatever parts the neighbours leave.
+        graph = neighbors.kneighbors_graph(few_columns(X), 8) + sparse.eye(len(X), k=1)
+        return few_columns(X), graph
+
+    def constrained(module, method, job):
+        return module.AgglomerativeClustering(10, linkage=method, connectivity=job[1]).fit(job[0])
+
+    for method in ("ward", "average", "single"):
+        peers = only("scikit-learn", partial(constrained, cluster, method))
+        ours = partial(constrained, hac_rs, method)
+        yield Job(f"fit {method} on a graph", ours, peers, 15_000, with_graph, SMALL)
+
     def fitted(method, peer, X):
         known, new = X[::2][:MIDDLE], X[1::2].copy()
         model = hac_rs.AgglomerativeClustering(10, linkage=method).fit(known)
@@ -292,7 +356,7 @@ def points(kind, n):
 def rows():
     """Where a job gets only a few inputs, they go round, so that every kind has its turns."""
     turns = itertools.cycle(inputs.UNTUNED)
-    for job in itertools.chain(builders(), distances(), answers(), estimators()):
+    for job in itertools.chain(builders(), distances(), answers(), estimators(), without_peers()):
         for n in (SMALL, job.middle, job.largest):
             few = [next(turns) for _ in range(2 if n == job.largest else 3)]
             for kind in inputs.UNTUNED if n <= job.all_inputs_up_to else few:
@@ -302,11 +366,14 @@ def rows():
 
 def measure(name, job, make):
     argument = job.prepare(make())
-    theirs = min((seconds(peer, argument), who) for who, peer in job.peers(argument).items())
+    peers = job.peers(argument).items()
+    theirs = min(((seconds(peer, argument), who) for who, peer in peers), default=(math.inf, ""))
     return name, seconds(job.ours, argument), *theirs
 
 
 def line(name, ours, theirs, who):
+    if not who:
+        return f"| {name} | {duration(ours)} | | | |"
     return f"| {name} | {duration(ours)} | {who} | {duration(theirs)} | {figure(theirs / ours)} |"
 
 
@@ -317,7 +384,7 @@ def main(words):
         if all(word in row[0] for word in words):
             results.append(measure(*row))
             print(line(*results[-1]), file=sys.stderr, flush=True)
-    results.sort(key=lambda result: result[2] / result[1])
+    results.sort(key=lambda result: (result[2] / result[1], -result[1]))
     for title, is_long in (("Over a millisecond", True), ("Up to a millisecond", False)):
         part = [result for result in results if (result[1] > 1e-3) == is_long]
         print(f"\n### {title}: {len(part)} rows\n")
