@@ -1,8 +1,8 @@
 //! Dot products in low precision. Their bits may depend on the processor, so they only ever give
 //! bounds.
 
-use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, i16x32, i32x16, u32x16};
 
 use super::{LEVEL, vectorized};
 
@@ -11,26 +11,59 @@ pub const PANEL: usize = 64;
 /// The most rows in one call.
 pub const ROWS: usize = 6;
 
-/// One word of each vector in a panel: an `f32`, or four bytes that are 128 above their values.
+/// One word of each vector in a panel: an `f32`, two `i16`, or four bytes that are 128 above their
+/// values.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 pub struct Words(pub [u32; PANEL]);
 
 pub type Products = [[f32; PANEL]; ROWS];
 
+/// How words are multiplied and summed. A sum starts with no bit set.
+pub trait Word {
+    fn add_product<S: Simd>(sum: u32x16<S>, a: u32x16<S>, b: u32x16<S>) -> u32x16<S>;
+    fn total<S: Simd>(sum: u32x16<S>) -> f32x16<S>;
+}
+
+impl Word for f32 {
+    #[inline(always)]
+    fn add_product<S: Simd>(sum: u32x16<S>, a: u32x16<S>, b: u32x16<S>) -> u32x16<S> {
+        Self::total(a).mul_add(Self::total(b), Self::total(sum)).bitcast()
+    }
+
+    #[inline(always)]
+    fn total<S: Simd>(sum: u32x16<S>) -> f32x16<S> {
+        sum.bitcast()
+    }
+}
+
+/// The product of the two vectors' lengths must fit in an `i32`.
+impl Word for [i16; 2] {
+    #[inline(always)]
+    fn add_product<S: Simd>(sum: u32x16<S>, a: u32x16<S>, b: u32x16<S>) -> u32x16<S> {
+        let products = a.bitcast::<i16x32<S>>().pairwise_dot_product(b.bitcast::<i16x32<S>>());
+        sum + products.bitcast::<u32x16<S>>()
+    }
+
+    #[inline(always)]
+    fn total<S: Simd>(sum: u32x16<S>) -> f32x16<S> {
+        f32x16::float_from(sum.bitcast::<i32x16<S>>())
+    }
+}
+
 /// `rows` are one to [`ROWS`] vectors of as many words as the panel has.
-pub fn of_floats(rows: &[u32], panel: &[Words], out: &mut Products) {
+pub fn of<W: Word>(rows: &[u32], panel: &[Words], out: &mut Products) {
     vectorized!(simd => if rows.len() == ROWS * panel.len() {
-        floats::<_, ROWS>(simd, rows, panel, out);
+        block::<_, W, ROWS>(simd, rows, panel, out);
     } else {
         for (row, out) in rows.chunks_exact(panel.len()).zip(out.iter_mut()) {
-            floats::<_, 1>(simd, row, panel, std::slice::from_mut(out));
+            block::<_, W, 1>(simd, row, panel, std::slice::from_mut(out));
         }
     });
 }
 
 #[inline(always)]
-fn floats<S: Simd, const R: usize>(
+fn block<S: Simd, W: Word, const R: usize>(
     simd: S,
     rows: &[u32],
     panel: &[Words],
@@ -40,24 +73,27 @@ fn floats<S: Simd, const R: usize>(
     let groups = if S::f32s::LEN == 16 || R == 1 { 4 } else { 1 };
     let rows: [&[u32]; R] = std::array::from_fn(|row| &rows[row * panel.len()..][..panel.len()]);
     for first in (0..4).step_by(groups) {
-        let mut sums = [[f32x16::splat(simd, 0.0); 4]; R];
+        let mut sums = [[u32x16::splat(simd, 0); 4]; R];
         for (depth, words) in panel.iter().enumerate() {
-            let columns: &[[f32; 16]; 4] = bytemuck::cast_ref(&words.0);
+            let columns: &[[u32; 16]; 4] = bytemuck::cast_ref(&words.0);
             for row in 0..R {
-                let value = f32x16::splat(simd, f32::from_bits(rows[row][depth]));
+                let value = u32x16::splat(simd, rows[row][depth]);
                 for group in 0..groups {
-                    let column = f32x16::load_array_ref(simd, &columns[first + group]);
-                    sums[row][group] = column.mul_add(value, sums[row][group]);
+                    let column = u32x16::load_array_ref(simd, &columns[first + group]);
+                    sums[row][group] = W::add_product(sums[row][group], column, value);
                 }
             }
         }
         for (out, sums) in out.iter_mut().zip(sums) {
-            for (out, sum) in out.as_chunks_mut().0[first..].iter_mut().zip(&sums[..groups]) {
-                sum.store_array(out);
+            for (out, &sum) in out.as_chunks_mut().0[first..].iter_mut().zip(&sums[..groups]) {
+                W::total(sum).store_array(out);
             }
         }
     }
 }
+
+/// Whether the processor multiplies 16-bit integers twice as fast as floats.
+pub const HAS_SHORTS: bool = cfg!(target_arch = "x86_64");
 
 /// Whether the processor multiplies bytes four times as fast as floats.
 pub fn has_bytes() -> bool {
@@ -70,7 +106,7 @@ pub fn has_bytes() -> bool {
     }
 }
 
-/// As [`of_floats`], for rows of signed bytes, given the sum of each row.
+/// As [`of`], for rows of signed bytes, given the sum of each row.
 pub fn of_bytes(rows: &[u32], sums: &[i32], panel: &[Words], out: &mut Products) {
     #[cfg(target_arch = "x86_64")]
     if has_bytes() {

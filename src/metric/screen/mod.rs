@@ -12,8 +12,8 @@ use crate::kernels::products::{self, PANEL, Words};
 use crate::kernels::vectorized;
 use crate::runtime::{Context, spans};
 
-/// Outside these dimensions bytes gain nothing, or overflow their sums.
-const BYTE_DIMS: Range<usize> = 48..60_000;
+/// Outside these dimensions integers gain nothing, or overflow their sums.
+const INTEGER_DIMS: Range<usize> = 48..60_000;
 
 pub struct Screen {
     rounding: Rounding,
@@ -36,10 +36,10 @@ impl Screen {
 
     /// About how long one bound takes on one core. Plans must not depend on the processor.
     pub fn pair_seconds(dim: usize) -> f64 {
-        0.35e-9 + dim as f64 * if BYTE_DIMS.contains(&dim) { 0.004e-9 } else { 0.01e-9 }
+        0.35e-9 + dim as f64 * if INTEGER_DIMS.contains(&dim) { 0.004e-9 } else { 0.01e-9 }
     }
 
-    /// The points `items`, in bytes if those tell their neighbours apart, and else in floats.
+    /// The points `items`, in the quickest precision that tells their neighbours apart.
     pub fn new(points: &Points, items: &[u32], ctx: &Context) -> Result<Self> {
         let (dim, sample) = (points.dim(), &items[..items.len().min(63)]);
         let mut rows = vec![0.0; sample.len() * dim];
@@ -52,16 +52,21 @@ impl Screen {
             *values.select_nth_unstable_by(sample.len() / 2, f64::total_cmp).1
         };
         let scale = power_of_two_scale(points.magnitude * (dim as f64).sqrt(), 56);
-        let mut rounding =
-            Rounding { precision: Precision::Bytes, centre: (0..dim).map(median).collect(), scale };
-        if products::has_bytes() && BYTE_DIMS.contains(&dim) {
-            let screen = Self::filled(rounding.clone(), points, items, ctx)?;
-            if screen.is_sharp(points, items, ctx)? {
-                return Ok(screen);
+        let centre: Vec<f64> = (0..dim).map(median).collect();
+        let filled = |precision| {
+            Self::filled(Rounding { precision, centre: centre.clone(), scale }, points, items, ctx)
+        };
+        for (precision, is_quick) in
+            [(Precision::Bytes, products::has_bytes()), (Precision::Shorts, products::HAS_SHORTS)]
+        {
+            if is_quick && INTEGER_DIMS.contains(&dim) {
+                let screen = filled(precision)?;
+                if screen.is_sharp(points, items, ctx)? {
+                    return Ok(screen);
+                }
             }
         }
-        rounding.precision = Precision::Floats;
-        Self::filled(rounding, points, items, ctx)
+        filled(Precision::Floats)
     }
 
     pub fn dim(&self) -> usize {
@@ -79,7 +84,7 @@ impl Screen {
         let header = [
             *scale,
             centre.len() as f64,
-            f64::from(*precision == Precision::Bytes),
+            f64::from(*precision as u8),
             self.margins.len() as f64,
         ];
         [
@@ -93,8 +98,8 @@ impl Screen {
     /// Joins parts of one screen. It takes no new vectors.
     pub fn from_bytes(parts: &[&[u8]]) -> Self {
         let header = |part: &[u8]| bytemuck::pod_read_unaligned::<[f64; 4]>(&part[..32]);
-        let [scale, dim, is_bytes, _] = header(parts[0]);
-        let precision = if is_bytes == 1.0 { Precision::Bytes } else { Precision::Floats };
+        let [scale, dim, precision, _] = header(parts[0]);
+        let precision = Precision::ALL[precision as usize];
         let mut screen =
             Self::vacant(Rounding { precision, centre: vec![0.0; dim as usize], scale }, 0);
         for part in parts {
@@ -231,7 +236,8 @@ impl Screen {
                     Precision::Bytes => {
                         products::of_bytes(words, &rows.sums[block.clone()], panel, &mut products)
                     }
-                    Precision::Floats => products::of_floats(words, panel, &mut products),
+                    Precision::Shorts => products::of::<[i16; 2]>(words, panel, &mut products),
+Precision::Floats => products::of::<f32>(words, panel, &mut products),
                 }
                 vectorized!(_ => for (row, products) in block.clone().zip(&products) {
                     let out = &mut out[row * columns.len() + span.start - columns.start..][..span.len()];
@@ -268,13 +274,17 @@ mod tests {
             let matrix = Matrix { values: Values::F64(&values), rows: len, dim };
             let points = Points::scaled(matrix, Extent::of(&values), 1.0, 1.0);
             let items: Vec<u32> = (0..len as u32).collect();
-            let screen = Screen::new(&points, &items, &Context::new(Some(1), None)).unwrap();
-            let mut bounds = vec![0.0; len * len];
-            screen.fill(&screen.rows(0..len), 0..len, &mut bounds);
-            for (k, &bound) in bounds.iter().enumerate() {
-                prop_assert!(bound <= points.gap((k / len) as u32, (k % len) as u32));
+            let ctx = Context::new(Some(1), None);
+            let rounding = Screen::new(&points, &items, &ctx).unwrap().rounding;
+            for precision in Precision::ALL {
+                let screen = Screen::filled(Rounding { precision, ..rounding.clone() }, &points, &items, &ctx).unwrap();
+                let mut bounds = vec![0.0; len * len];
+                screen.fill(&screen.rows(0..len), 0..len, &mut bounds);
+                for (k, &bound) in bounds.iter().enumerate() {
+                    prop_assert!(bound <= points.gap((k / len) as u32, (k % len) as u32));
+                }
+                prop_assert!(bounds.iter().any(|&bound| bound > 0.0));
             }
-            prop_assert!(bounds.iter().any(|&bound| bound > 0.0));
         }
     }
 }

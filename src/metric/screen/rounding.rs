@@ -14,7 +14,13 @@ const UNDERFLOW: f32 = 1e-30;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Precision {
     Bytes,
+    Shorts,
     Floats,
+}
+
+impl Precision {
+    /// In order of their numbers.
+    pub const ALL: [Self; 3] = [Self::Bytes, Self::Shorts, Self::Floats];
 }
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -45,11 +51,7 @@ pub struct Rounding {
 impl Rounding {
     /// Words per vector.
     pub fn depth(&self) -> usize {
-        if self.precision == Precision::Bytes {
-            self.centre.len().div_ceil(4)
-        } else {
-            self.centre.len()
-        }
+        self.centre.len().div_ceil(4 >> self.precision as usize)
     }
 
     /// Stores `vector`, which it overwrites, plus any `offset`, in one lane of a panel.
@@ -66,29 +68,22 @@ impl Rounding {
             vector.iter_mut().zip(offset).for_each(|(x, offset)| *x += offset * self.scale);
         });
         let square = sum_of(vector, vector, |x, _| x * x);
-        let (step, error) = if self.precision == Precision::Floats {
-            words
-                .iter_mut()
-                .zip(&*vector)
-                .for_each(|(words, &x)| words.0[lane] = (x as f32).to_bits());
-            (1.0, square.sqrt() * vector.len() as f64 * 3.1e-8)
-        } else {
-            let (low, high) = extremes(vector);
-            let step = f64::from((high.max(-low) / 126.9) as f32).max(1e-15);
-            // Adding this rounds to a whole number, and leaves it plus 128 in the lowest byte.
-            let (rounder, per_step) = ((3u64 << 51) as f64 + 128.0, 1.0 / step);
-            let error = sum_of(vector, vector, |x, _| {
-                (x - (x * per_step + rounder - rounder) * step).powi(2)
-            });
-            let mut bytes = vec![128u8; 4 * words.len()];
-            vectorized!(_ => for (byte, x) in bytes.iter_mut().zip(&*vector) {
-                *byte = (x * per_step + rounder).to_bits() as u8;
-            });
-            words
-                .iter_mut()
-                .zip(bytes.as_chunks().0)
-                .for_each(|(words, &four)| words.0[lane] = u32::from_le_bytes(four));
-            (step, error.sqrt())
+        let (step, error) = match self.precision {
+            Precision::Floats => {
+                words
+                    .iter_mut()
+                    .zip(&*vector)
+                    .for_each(|(words, &x)| words.0[lane] = (x as f32).to_bits());
+                (1.0, square.sqrt() * vector.len() as f64 * 3.1e-8)
+            }
+            // No sum of products exceeds the product of the two lengths.
+            Precision::Shorts => {
+                to_integers(vector, square.sqrt() / 32_000.0, lane, words, |whole| whole as u16)
+            }
+            Precision::Bytes => {
+                let (low, high) = extremes(vector);
+                to_integers(vector, high.max(-low) / 126.9, lane, words, |whole| whole as u8 ^ 128)
+            }
         };
         let error = error * (1.0 + 1e-5) + square.sqrt() * 5e-7;
         margins.squares[lane] = (square * (1.0 - 1e-6)) as f32 - UNDERFLOW;
@@ -96,6 +91,30 @@ impl Rounding {
             (error as f32, (square.sqrt() + error) as f32);
         margins.steps[lane] = step as f32;
     }
+}
+
+/// Stores `vector` as multiples of about `step`. Returns the step and the length of the error.
+fn to_integers<T: bytemuck::Pod>(
+    vector: &[f64],
+    step: f64,
+    lane: usize,
+    words: &mut [Words],
+    narrow: impl Fn(u64) -> T,
+) -> (f64, f64) {
+    let step = f64::from(step as f32).max(1e-15);
+    // Adding this rounds to a whole number, and leaves it in the lowest bits.
+    let (rounder, per_step) = ((3u64 << 51) as f64, 1.0 / step);
+    let error =
+        sum_of(vector, vector, |x, _| (x - (x * per_step + rounder - rounder) * step).powi(2));
+    let mut integers = vec![narrow(0); 4 / size_of::<T>() * words.len()];
+    vectorized!(_ => for (integer, x) in integers.iter_mut().zip(vector) {
+        *integer = narrow((x * per_step + rounder).to_bits());
+    });
+    words
+        .iter_mut()
+        .zip(bytemuck::cast_slice(&integers).as_chunks().0)
+        .for_each(|(words, &four)| words.0[lane] = u32::from_ne_bytes(four));
+    (step, error.sqrt())
 }
 
 #[inline(always)]
