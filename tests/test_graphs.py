@@ -14,6 +14,7 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.special import multigammaln
 from sklearn import cluster, datasets, metrics
 from sklearn.feature_extraction.image import grid_to_graph
+from sklearn.neighbors import kneighbors_graph
 
 
 @pytest.mark.parametrize("method", RECURRENCES)
@@ -38,6 +39,26 @@ def test_connectivity_with_weights(method):
         weights=weights,
         adjacent=graph.toarray(),
     )
+
+
+@pytest.mark.parametrize("method", ["single", "complete", "average"])
+@pytest.mark.parametrize("neighbours", [2, 12])
+def test_connectivity_between_larger_clusters(method, neighbours):
+    X = blobs(220, 3).round(1)
+    graph = kneighbors_graph(X, neighbours).toarray() > 0
+    graph |= np.eye(len(X), k=1, dtype=bool) & (neighbours == 2)
+    check(hac_rs.linkage(X, method, connectivity=graph), method, X, adjacent=graph | graph.T)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("spread", [0, 2, 30])
+def test_large_parts_join_at_their_closest_pairs(metric, spread):
+    parts = np.arange(1500) // 300
+    X = 50 + spread * rng().normal(size=(5, 6))[parts] + rng(1).normal(size=(1500, 6))
+    path = sparse.diags_array(1.0 * (np.diff(parts) == 0), offsets=1)
+    D = squareform(pdist(X, metric)).reshape(5, 300, 5, 300).min(axis=(1, 3))
+    Z = hac_rs.linkage(X, "single", metric, connectivity=path)
+    np.testing.assert_allclose(Z[-4:, 2], hac_rs.single(squareform(D))[:, 2], rtol=1e-7)
 
 
 def test_constrained_ward_is_scikit_learns():

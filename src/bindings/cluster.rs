@@ -71,7 +71,9 @@ fn with_plan<R>(
     let job = Job { shape: source.shape, method: &method, options: &options };
     let plan = match source.input {
         // A bare shape has no values.
-        Input::Dense(points, _) if points.values.count() > 0 => Plan::for_points(&job, points),
+        Input::Dense(points, _) if points.values.count() > 0 => {
+            Plan::for_points(&job, &|row, out| points.read(row, out))
+        }
         _ => Plan::new(&job),
     };
     work(&source, &job, plan?).map_err(|error| data.explain(error))

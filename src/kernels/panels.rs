@@ -85,65 +85,76 @@ impl Panels {
                 // Each block of rows asks for its share of the next panel.
                 let upcoming =
                     columns.as_ptr_range().end.cast::<u8>().wrapping_add(2 * (row % 64) * dim);
+                let block = Block { points, columns, lanes: &lanes, stride, upcoming };
                 // As many rows at once as the registers hold.
-                row += if F::IS_LIGHT && S::f64s::LEN == 8 && rows - row >= 8 {
-                    block::<S, _, 8>(simd, fold, points, columns, &lanes, out, stride, upcoming)
-                } else if S::f64s::LEN == 8 && rows - row >= 4 {
-                    block::<S, _, 4>(simd, fold, points, columns, &lanes, out, stride, upcoming)
-                } else if S::f64s::LEN == 4 && rows - row >= 2 {
-                    block::<S, _, 2>(simd, fold, points, columns, &lanes, out, stride, upcoming)
-                } else {
-                    block::<S, _, 1>(simd, fold, points, columns, &lanes, out, stride, upcoming)
+                row += match (S::f64s::LEN, rows - row) {
+                    (8, 8..) if F::IS_LIGHT => block.fill::<S, _, 8, 2>(simd, fold, out),
+                    (8, 4..) => block.fill::<S, _, 4, 2>(simd, fold, out),
+                    (4, 6..) if F::IS_LIGHT => block.fill::<S, _, 6, 1>(simd, fold, out),
+                    (4, 2..) => block.fill::<S, _, 2, 2>(simd, fold, out),
+                    _ => block.fill::<S, _, 1, 2>(simd, fold, out),
                 };
             }
         }
     }
 }
 
-#[inline(always)]
-#[expect(clippy::too_many_arguments, reason = "it is the body of one loop")]
-fn block<S: Simd, F: Fold, const ROWS: usize>(
-    simd: S,
-    fold: &F,
-    points: &[f64],
-    columns: &[Column],
-    lanes: &Range<usize>,
-    out: &mut [f64],
+/// The next few points, and the `lanes` of one panel.
+struct Block<'a> {
+    points: &'a [f64],
+    columns: &'a [Column],
+    lanes: &'a Range<usize>,
     stride: usize,
     upcoming: *const u8,
-) -> usize {
-    let dim = columns.len();
-    let mut rows = [points; ROWS];
-    for (row, point) in rows.iter_mut().enumerate() {
-        *point = &points[row * dim..][..dim];
-    }
-    let mut sums = [[[f64x8::splat(simd, F::START); 3]; 2]; ROWS];
-    for (index, Column([low, high])) in columns.iter().enumerate() {
-        if F::IS_LIGHT && ROWS == 8 {
-            prefetch(upcoming.wrapping_add(16 * index));
+}
+
+impl Block<'_> {
+    /// Takes so many halves of the panel at once, and returns the number of rows.
+    #[inline(always)]
+    fn fill<S: Simd, F: Fold, const ROWS: usize, const HALVES: usize>(
+        self,
+        simd: S,
+        fold: &F,
+        out: &mut [f64],
+    ) -> usize {
+        let Self { points, columns, lanes, stride, upcoming } = self;
+        let (dim, mut rows) = (columns.len(), [points; ROWS]);
+        for (row, point) in rows.iter_mut().enumerate() {
+            *point = &points[row * dim..][..dim];
         }
-        let (low, high) = (load(simd, low), load(simd, high));
-        for row in 0..ROWS {
-            let u = f64x8::splat(simd, rows[row][index]);
-            fold.step(&mut sums[row][0], u, low, index);
-            fold.step(&mut sums[row][1], u, high, index);
+        let mut values = [[[0.0; 8]; 2]; ROWS];
+        for part in 0..2 / HALVES {
+            let mut sums = [[[f64x8::splat(simd, F::START); 3]; HALVES]; ROWS];
+            for index in 0..dim {
+                let halves = &columns[index].0;
+                if F::IS_LIGHT && ROWS > 4 {
+                    prefetch(upcoming.wrapping_add(16 * index));
+                }
+                for row in 0..ROWS {
+                    let u = f64x8::splat(simd, rows[row][index]);
+                    for half in 0..HALVES {
+                        fold.step(&mut sums[row][half], u, load(simd, &halves[part + half]), index);
+                    }
+                }
+            }
+            for row in 0..ROWS {
+                for half in 0..HALVES {
+                    values[row][part + half] = fold.finish(sums[row][half]).to_array();
+                }
+            }
         }
-    }
-    let mut values = [[[0.0; 8]; 2]; ROWS];
-    for row in 0..ROWS {
-        values[row] = [fold.finish(sums[row][0]).to_array(), fold.finish(sums[row][1]).to_array()];
-    }
-    if lanes.len() == WIDTH {
-        for row in 0..ROWS {
-            out[row * stride..][..WIDTH].copy_from_slice(values[row].as_flattened());
+        if lanes.len() == WIDTH {
+            for row in 0..ROWS {
+                out[row * stride..][..WIDTH].copy_from_slice(values[row].as_flattened());
+            }
+        } else {
+            for (row, values) in { values }.iter().enumerate() {
+                out[row * stride..][..lanes.len()]
+                    .copy_from_slice(&values.as_flattened()[lanes.clone()]);
+            }
         }
-    } else {
-        for (row, values) in { values }.iter().enumerate() {
-            out[row * stride..][..lanes.len()]
-                .copy_from_slice(&values.as_flattened()[lanes.clone()]);
-        }
+        ROWS
     }
-    ROWS
 }
 
 /// One distance, with the same bits as [`Panels::fill`] gives.

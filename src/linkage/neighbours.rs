@@ -5,12 +5,12 @@ use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
 use super::Slot;
-pub use super::route::search_seconds;
 pub use super::store::Neighbour;
 use super::store::lists::Wanted;
 use super::store::lists::list::Collector;
 use super::store::lists::scan::{self, Tiles};
 use super::store::tile_sources::{PointTiles, ScreenTiles};
+use super::{route, survey};
 use crate::error::Result;
 use crate::kernels::scan::{lanes_below, set_bits};
 use crate::kernels::vectorized;
@@ -23,6 +23,14 @@ pub fn bytes(shape: &Shape, count: usize) -> f64 {
         + shape.len as f64 * (8.0 * shape.dim as f64 + 120.0 + 32.0 * count as f64)
 }
 
+/// Whether so many `searches` in a spatial tree over the first `len` points take under `seconds`.
+pub fn tree_pays(points: &Points, shape: &Shape, len: usize, searches: f64, seconds: f64) -> bool {
+    let sampled =
+        || survey::leaves_per_search(&Shape { len, ..*shape }, &|row, out| points.read(row, out));
+    let leaves = (seconds > survey::LEAST_SECONDS).then(sampled).flatten();
+    searches * route::search_seconds(len as f64, shape.dim as f64, leaves) < seconds
+}
+
 /// The `count` nearest of each point in turn, nearest first.
 pub fn nearest(
     source: &dyn Distances,
@@ -31,15 +39,18 @@ pub fn nearest(
     ctx: &Context,
 ) -> Result<Vec<Neighbour>> {
     let (all, len): (Vec<Slot>, _) = ((0..shape.len as Slot).collect(), shape.len as f64);
-    let tree_pays = (2.0 + count as f64 / 6.0) * search_seconds(len, shape.dim as f64, None)
-        < 0.5 * len * Screen::pair_seconds(shape.dim);
+    let is_screened = shape.dim >= 24
+        && matches!(shape.geometry, Geometry::Euclidean | Geometry::SquaredEuclidean);
+    let pair_seconds =
+        if is_screened { Screen::pair_seconds(shape.dim) } else { shape.pair_seconds };
+    let (searches, in_tiles_seconds) = ((2.0 + count as f64 / 6.0) * len, len * len * pair_seconds);
     match (source.points(), shape.geometry) {
         (Some(points), Geometry::Euclidean | Geometry::Manhattan | Geometry::Chebyshev)
-            if tree_pays =>
+            if tree_pays(points, shape, shape.len, searches, in_tiles_seconds) =>
         {
             in_tree(points, Space::new(shape.geometry, points), count, ctx)
         }
-        (Some(points), Geometry::Euclidean | Geometry::SquaredEuclidean) if shape.dim >= 24 => {
+        (Some(points), _) if is_screened => {
             screened(points, shape.geometry, None, &all, count, ctx)
         }
         _ => {

@@ -1,20 +1,16 @@
 //! Input, method and budget in; algorithm and peak bytes out.
 
-use std::ops::RangeInclusive;
-
 use super::route::{Estimate, Route, Run, routes};
 use super::sink::{FINISHING_BYTES, Outcome, RUNNING_BYTES, Sink};
 use super::{Job, Options, survey};
 use crate::error::{Error, Result, invalid};
-use crate::metric::{Distances, Matrix, Shape, Space};
+use crate::metric::{Distances, Shape};
 use crate::runtime::Context;
 use crate::runtime::memory::{format_count, most_that_fit};
 
-const SURVEYED_DIMS: RangeInclusive<usize> = 4..=64;
-
 pub struct Plan {
     route: &'static Route,
-    seconds: f64,
+    pub seconds: f64,
     /// The most that the run adds to the process.
     pub peak_bytes: f64,
     /// What the route may use beyond the least that it needs.
@@ -23,12 +19,16 @@ pub struct Plan {
     unused_bytes: f64,
 }
 
+/// Code that is paged in, a helper thread and scratch space.
+pub fn fixed_bytes(len: usize) -> f64 {
+    1.5e6 + (len as f64 * 1e3).min(3e6)
+}
+
 /// The routes that may serve the job, with their needs for the whole call.
 fn candidates(job: &Job) -> Vec<(&'static Route, Estimate)> {
     let Options { algorithm, budget, .. } = job.options;
     let len = job.shape.len as f64;
-    // Code that is paged in, a helper thread and scratch space.
-    let fixed = 1.5e6 + (len * 1e3).min(3e6);
+    let fixed = fixed_bytes(job.shape.len);
     let whole_call = |bytes: f64| {
         fixed + (bytes + RUNNING_BYTES * len).max((FINISHING_BYTES + job.shape.own_bytes) * len)
     };
@@ -72,19 +72,16 @@ impl Plan {
 
     /// [`Plan::new`], after a look at the points if the choice depends on how well a spatial
     /// tree would prune.
-    pub fn for_points(job: &Job, points: Matrix) -> Result<Self> {
+    pub fn for_points(job: &Job, read: &dyn Fn(usize, &mut [f64])) -> Result<Self> {
         let (plan, shape) = (Self::new(job)?, job.shape);
         let with = |leaves| Self::new(&Job { shape: Shape { leaves, ..shape }, ..*job });
-        let is_open = plan.seconds > 2e-3 && SURVEYED_DIMS.contains(&shape.dim);
+        let is_open = plan.seconds > survey::LEAST_SECONDS && survey::DIMS.contains(&shape.dim);
         let matters = || {
             let [least, most] = [1.0, shape.len as f64]
                 .map(|leaves| with(Some(leaves)).map(|plan| plan.algorithm()));
             least.ok() != most.ok()
         };
-        match Space::norm_of(shape.geometry) {
-            Some(norm) if is_open && matters() => with(survey::leaves_per_search(points, norm)),
-            _ => Ok(plan),
-        }
+        if is_open && matters() { with(survey::leaves_per_search(&shape, read)) } else { Ok(plan) }
     }
 
     pub fn algorithm(&self) -> &'static str {

@@ -1,16 +1,21 @@
 //! How well a spatial tree would prune. Real tables seldom fill their dimensions, and searches
 //! in two small samples show how the work grows.
 
+use std::ops::RangeInclusive;
+
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
 use crate::error::Result;
 use crate::kernels::scan::least_lanes;
 use crate::kernels::vectorized;
-use crate::metric::{Matrix, Points, Values, power_of_two_scale};
+use crate::metric::{Matrix, Points, Shape, Space, Values, power_of_two_scale};
 use crate::runtime::Context;
 use crate::structures::spatial::{Layout, Norm, Probe, Searcher, Split, Tree};
 
+pub const DIMS: RangeInclusive<usize> = 4..=64;
+/// Shorter work is not worth a survey.
+pub const LEAST_SECONDS: f64 = 2e-3;
 const SEARCHES: usize = 48;
 
 /// The gap to the nearest point that is no duplicate, since duplicates merge at once.
@@ -47,13 +52,15 @@ fn mean_leaves(sample: &[f64], dim: usize, norm: Norm) -> Result<f64> {
     Ok(searcher.leaves as f64 / SEARCHES as f64)
 }
 
-/// About how many leaves a search among all the points reads. `None` if they are not all finite.
-pub fn leaves_per_search(points: Matrix, norm: Norm) -> Option<f64> {
-    let (Matrix { rows, dim, .. }, mut random) = (points, fastrand::Rng::with_seed(0));
+/// About how many leaves a search among all the points reads. `None` if they are not all finite,
+/// or if no sample would say more than their shape does.
+pub fn leaves_per_search(shape: &Shape, read: &dyn Fn(usize, &mut [f64])) -> Option<f64> {
+    let norm = Space::norm_of(shape.geometry).filter(|_| DIMS.contains(&shape.dim))?;
+    let (rows, dim, mut random) = (shape.len, shape.dim, fastrand::Rng::with_seed(0));
     // The samples' trees must fit in the scratch space that every plan allows.
     let len = (rows / 8).clamp(512, 65_536 / dim);
     let mut sample = vec![0.0; len * dim];
-    sample.chunks_mut(dim).for_each(|point| points.read(random.u32(..rows as u32) as usize, point));
+    sample.chunks_mut(dim).for_each(|point| read(random.u32(..rows as u32) as usize, point));
     let few = mean_leaves(&sample[..len / 4 * dim], dim, norm).ok()?;
     let many = mean_leaves(&sample, dim, norm).ok()?;
     let growth = (many / few).log(4.0).clamp(0.1, 1.0);

@@ -6,17 +6,13 @@ use crate::dendrogram::Merge;
 use crate::error::{Place, Result, invalid};
 use crate::runtime::Context;
 use crate::structures::UnionFind;
-use crate::structures::sort::sort_by_key;
+use crate::structures::sort::{pair_key, sort_by_key};
 
 /// The rows and columns of a sparse matrix's entries, in any order.
 #[derive(Clone, Copy)]
 pub struct Entries<'a> {
     pub rows: &'a [u32],
     pub columns: &'a [u32],
-}
-
-fn pair_key(a: u32, b: u32) -> u64 {
-    u64::from(a.min(b)) << 32 | u64::from(a.max(b))
 }
 
 impl Entries<'_> {

@@ -20,6 +20,10 @@ pub fn key_float(key: u64) -> f64 {
     f64::from_bits(if key >> 63 == 1 { key & !(1 << 63) } else { !key })
 }
 
+pub fn pair_key(a: u32, b: u32) -> u64 {
+    u64::from(a.min(b)) << 32 | u64::from(a.max(b))
+}
+
 /// Sorts by `key`, keeping equal items in order. It takes as much memory again as the items do.
 pub fn sort_by_key<T: Copy + Send + Sync>(
     items: &mut [T],

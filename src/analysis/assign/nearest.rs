@@ -11,7 +11,7 @@ use crate::analysis::clusters::Labels;
 use crate::error::Result;
 use crate::kernels::scan::{lanes_below, set_bits};
 use crate::kernels::{load, vectorized};
-use crate::linkage::neighbours::{self, search_seconds};
+use crate::linkage::neighbours::{self, tree_pays};
 use crate::metric::{Distances, Geometry, Points, Shape, Space};
 use crate::runtime::{Context, spans};
 use crate::structures::spatial::{Bounds, Layout, Probe, Searcher, Split, Tree};
@@ -28,8 +28,8 @@ pub fn joins(
     ctx: &Context,
 ) -> Result<Option<Joins>> {
     let (known, new) = (labels.labels.len() as f64, labels.labels.len()..shape.len);
-    let in_tree =
-        60e-9 * shape.len as f64 + new.len() as f64 * search_seconds(known, shape.dim as f64, None);
+    let searches = new.len() as f64;
+    let to_beat = known * searches * shape.pair_seconds - 60e-9 * shape.len as f64;
     match (source.points(), shape.geometry) {
         (Some(points), Geometry::Euclidean | Geometry::SquaredEuclidean)
             if shape.dim >= 24 && known >= 256.0 =>
@@ -37,7 +37,7 @@ pub fn joins(
             by_screen(labels, points, shape.geometry, new, ctx).map(Some)
         }
         (Some(points), Geometry::Euclidean | Geometry::Manhattan | Geometry::Chebyshev)
-            if in_tree < known * new.len() as f64 * shape.pair_seconds =>
+            if tree_pays(points, shape, new.start, searches, to_beat) =>
         {
             by_tree(labels, points, Space::new(shape.geometry, points), ctx).map(Some)
         }

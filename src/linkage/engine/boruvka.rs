@@ -36,6 +36,16 @@ struct Forest<'a> {
 }
 
 impl Forest<'_> {
+    /// Whether the point has the place and the component of the one before, and so its exits.
+    #[inline(always)]
+    fn repeats(&self, position: usize) -> bool {
+        let (tree, components) = (&self.tree, self.tree.attribute(COMPONENT));
+        let agrees = |axis| tree.coordinate(axis, position) == tree.coordinate(axis, position - 1);
+        (0..tree.dim()).all(agrees)
+            && components[position] == components[position - 1]
+            && !self.space.is_sphere
+    }
+
     fn distance(&self, from: usize, to: usize, gap: f64) -> f64 {
         let exact = || {
             self.source.pair(self.tree.names[from], self.tree.names[to]).unwrap_or(f64::INFINITY)
@@ -118,7 +128,7 @@ fn search(
         if recent.0 != component {
             *recent = (component, shortest[component as usize].gap);
         }
-        if exit.to != UNKNOWN || exit.gap >= recent.1 {
+        if exit.to != UNKNOWN || exit.gap >= recent.1 || from > first && forest.repeats(from) {
             continue;
         }
         ctx.check_at(from, 1024)?;

@@ -1,6 +1,6 @@
 //! Merging only along the edges of a graph.
 
-use super::{Estimate, Route, Run, in_order};
+use super::{Estimate, Route, Run, in_order, unhindered};
 use crate::error::Result;
 use crate::linkage::engine::heap;
 use crate::linkage::rule::{Centres, Form, Heights};
@@ -45,18 +45,25 @@ fn estimate_constrained(job: &Job) -> Option<Estimate> {
 
 fn constrained(run: &Run, sink: &mut Sink) -> Result<()> {
     let (job, linkage, masses) = (run.job, run.linkage()?, run.job.masses());
-    let traits = linkage.rule.traits();
+    let (traits, graph) = (linkage.rule.traits(), job.options.connectivity.as_ref());
+    let mut pairs = graph.map_or(Ok(Vec::new()), |graph| graph.entries.edges(run.ctx))?;
     if let Some(centres) = centres(job, traits.form) {
-        return along_edges(
-            run,
-            Centroids::new(run.points()?, &masses, centres, run.ctx)?,
-            run.heights_of_squares()?,
-            sink,
-        );
+        let centroids = Centroids::new(run.points()?, &masses, centres, run.ctx)?;
+        return along_edges(run, centroids, pairs, &[], run.heights_of_squares()?, sink);
     }
     let Form::Centres(centres, exponent) = traits.form else {
-        let groups = Groups::new(run.source, job.shape, traits.form, masses.clone());
-        return along_edges(run, Pools::new(groups, &masses, None), Heights::UNCHANGED, sink);
+        let mut groups = Groups::new(run.source, job.shape, traits.form, masses.clone());
+        let gone = match traits.form {
+            Form::Smallest => {
+                // The edge store is yet to come, so its memory is free.
+                let bytes =
+                    job.shape.bytes_when_packed() + edges::bytes(job.shape.len, pairs.len(), 8);
+                unhindered::merge(run, bytes, &mut groups, &mut pairs, sink)?
+            }
+            _ => Vec::new(),
+        };
+        let pools = Pools::new(groups, &masses, None);
+        return along_edges(run, pools, pairs, &gone, Heights::UNCHANGED, sink);
     };
     let scale = Heights::scale_for(traits, run.source.bound());
     let gaps = Powered { source: run.source, scale, exponent };
@@ -67,27 +74,25 @@ fn constrained(run: &Run, sink: &mut Sink) -> Result<()> {
         masses.clone(),
     );
     let heights = Heights::new(linkage.units_at(exponent), exponent, scale, job.total_mass());
-    along_edges(run, Pools::new(groups, &masses, Some(centres)), heights, sink)
+    along_edges(run, Pools::new(groups, &masses, Some(centres)), pairs, &[], heights, sink)
 }
 
+/// The slots that are `gone`, in order, have been merged already.
 fn along_edges(
     run: &Run,
     affinity: impl Affinity,
+    pairs: Vec<[Slot; 2]>,
+    gone: &[Slot],
     heights: Heights,
     sink: &mut Sink,
 ) -> Result<()> {
-    let pairs = run
-        .job
-        .options
-        .connectivity
-        .as_ref()
-        .map_or(Ok(Vec::new()), |graph| graph.entries.edges(run.ctx))?;
     let mut store = Edges::new(affinity, run.job.shape.len, &{ pairs }, run.ctx)?;
     in_order(run, &mut store, heights, sink)?;
     if run.job.options.stop.height.is_some() {
         return Ok(());
     }
-    let live = store.live();
+    let mut live = store.live();
+    live.retain(|slot| gone.binary_search(slot).is_err());
     unconstrained(run, { store }.affinity, live, 4096, heights, sink)
 }
 

@@ -12,6 +12,7 @@ mod spanning;
 mod spatial;
 mod tables;
 mod tiled;
+mod unhindered;
 
 use super::engine::{heap, random};
 use super::rule::{Form, Heights, Linkage};

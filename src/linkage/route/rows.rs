@@ -63,7 +63,7 @@ fn estimate(job: &Job) -> Estimate {
     };
     Estimate {
         seconds: shape.pairs()
-            * (1.3e-9 + 1.7e-9 * crowding * (shape.len as f64 / 7000.0).min(1.7) + own_seconds),
+            * (1.5e-9 + 1.7e-9 * crowding * (shape.len as f64 / 7000.0).min(1.7) + own_seconds),
         bytes: Rows::bytes(shape.len) + shape.bytes_when_packed(),
         spare_bytes: matrix_bytes(shape),
         follows_scipy: false,

@@ -48,7 +48,7 @@ fn estimate(job: &Job, split: Split) -> Option<Estimate> {
     let (len, search) = (shape.len as f64, search_seconds(shape.len as f64, dim as f64, leaves));
     // The centres bound complete linkage less and less well as dimensions and clusters grow.
     let candidates =
-        8.0 * dim as f64 * (len / 4000.0).clamp(1.0, 8.0).powf(0.17 * (dim as f64 - 2.0).max(0.0));
+        11.0 * dim as f64 * (len / 4000.0).clamp(1.0, 8.0).powf(0.17 * (dim as f64 - 2.0).max(0.0));
     let sites = |centres| Sites::layout(dim, centres).bytes_per_item(split) + 8.0;
     let groups = sites(Centres::Centroid) + rounds::BYTES_PER_POINT + Groups::BYTES_PER_POINT + 8.0;
     let (seconds, bytes, spare_bytes) = match form {

@@ -191,7 +191,7 @@ fn estimate_pooled(job: &Job) -> Option<Estimate> {
     let scans = if screens_members(shape) {
         3e-9 - 0.58 * shape.pair_seconds
     } else {
-        1e-9 + 1.6 * shape.pair_seconds
+        1.5e-9 + 2.0 * shape.pair_seconds
     };
     let pair_seconds = shape.pair_seconds + scans;
     let later = finish::bytes(Spending::best_handover(shape.len)).max(2000.0 * len);

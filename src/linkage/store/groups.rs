@@ -1,13 +1,17 @@
 //! The linkages that are a mean or an extreme over the pairs of two clusters' members.
 
+use super::facing;
 use super::lists::remote;
 use super::members::Members;
 use super::runs::{Pool, Runs};
 use crate::error::Result;
 use crate::linkage::Slot;
 use crate::linkage::rule::Form;
-use crate::metric::{Distances, Packed, Shape, Storage, Streamed, tiles};
+use crate::metric::{Distances, Geometry, Packed, Points, Shape, Storage, Streamed, tiles};
 use crate::runtime::{Context, memory};
+
+/// From this size on, it pays to look for the facing rims of two clusters.
+const LEAST_FACING: usize = 256;
 
 /// Single, complete, average or weighted linkage, straight from the points.
 pub struct Groups<'a> {
@@ -72,12 +76,23 @@ impl<'a> Groups<'a> {
         self.parts[point as usize] / self.totals[slot as usize]
     }
 
+    /// The coordinates, if only the facing rims of two clusters of this size need be compared.
+    fn facing_points(&self, size: usize) -> Option<&Points<'_>> {
+        let is_flat =
+            matches!(self.shape.geometry, Geometry::Euclidean | Geometry::SquaredEuclidean);
+        self.source
+            .points()
+            .filter(|_| is_flat && self.pool == Pool::Smallest && size >= LEAST_FACING)
+    }
+
     /// The index between two clusters.
     pub fn between(&self, a: Slot, b: Slot, ctx: &Context) -> Result<f64> {
         let mut slots = [a, b];
         slots.sort_unstable_by_key(|&slot| (self.members.of(slot).len(), slot));
-        let ([few, many], mut index) =
-            (slots.map(|slot| self.members.of(slot)), self.pool.nothing());
+        let (members, mut index) = (slots.map(|slot| self.members.of(slot)), self.pool.nothing());
+        let points = self.facing_points(members[0].len());
+        let rims = points.map(|points| facing::rims(points, members, ctx)).transpose()?;
+        let [few, many] = rims.as_ref().map_or(members, |[few, many]| [few, many]);
         if few.len() * many.len() <= 8 || self.shape.storage == Storage::Given && many.len() <= 16 {
             for (&from, &to) in few.iter().flat_map(|from| many.iter().map(move |to| (from, to))) {
                 index = self.pool.include(
@@ -108,6 +123,41 @@ impl<'a> Groups<'a> {
         Ok(parts.into_iter().fold(index, |so_far, part| self.pool.include(so_far, part, 1.0)))
     }
 
+    /// The indices from one cluster to some others. Small ones share their tiles.
+    pub fn to_each(&self, slot: Slot, others: &[Slot], ctx: &Context) -> Result<Vec<f64>> {
+        let size = |slot: &Slot| self.members.of(*slot).len();
+        let is_small = |other: &&Slot| size(other) <= tiles::ROWS;
+        let pairs = size(&slot) * others.iter().filter(is_small).map(size).sum::<usize>();
+        if pairs <= 8 {
+            return others.iter().map(|&other| self.between(slot, other, ctx)).collect();
+        }
+        let own = self.runs([(slot, 0)]);
+        let small: Vec<_> = others.iter().filter(is_small).map(|&other| (other, 0)).collect();
+        let mut indices = vec![self.pool.nothing(); small.len()];
+        let tasks = small.chunks(128).zip(indices.chunks_mut(128));
+        ctx.each_if(
+            self.shape.is_worth_sharing(pairs + 32 * small.len()),
+            tasks,
+            |(small, out)| {
+                let columns = self.runs(small.iter().copied());
+                own.to_runs(
+                    0..1,
+                    &columns,
+                    (&*self.source.pack(&columns.points), 0),
+                    0,
+                    &mut [out],
+                    ctx,
+                )
+            },
+        )?;
+        let mut indices = indices.into_iter();
+        let index = |other: &Slot| match is_small(&other).then(|| indices.next()).flatten() {
+            Some(index) => Ok(index),
+            None => self.between(slot, *other, ctx),
+        };
+        others.iter().map(index).collect()
+    }
+
     /// Each of the `clusters` is a slot, and how many of its members to leave out.
     pub fn runs(&self, clusters: impl IntoIterator<Item = (Slot, usize)>) -> Runs {
         let mut runs = Runs::new(self.pool);
@@ -121,6 +171,10 @@ impl<'a> Groups<'a> {
     /// The condensed indices between the clusters in `slots`, in one pass over their points' pairs.
     pub fn contract(&self, slots: &[Slot], ctx: &Context) -> Result<Vec<f64>> {
         let (count, runs) = (slots.len(), self.runs(slots.iter().map(|&slot| (slot, 0))));
+        if self.facing_points(runs.points.len() / count).is_some() {
+            let pairs = (0..count).flat_map(|a| (a + 1..count).map(move |b| (a, b)));
+            return pairs.map(|(a, b)| self.between(slots[a], slots[b], ctx)).collect();
+        }
         let mut matrix = memory::zeroed(count * (count - 1) / 2)?;
         let mut rest = &mut matrix[..];
         let mut rows: Vec<_> =

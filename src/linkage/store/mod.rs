@@ -3,6 +3,7 @@
 
 pub mod affinity;
 pub mod edges;
+mod facing;
 pub mod gaps;
 pub mod groups;
 pub mod lists;

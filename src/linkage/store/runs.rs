@@ -137,6 +137,25 @@ impl Runs {
         self.ranges(3 * tiles::ROWS)
     }
 
+    /// Sets each run's cell of `out` to the pool of its points' values in `row`.
+    pub fn reduce_each(&self, row: &[f64], out: &mut [f64]) {
+        let mut reduce = |pool: Pool| {
+            let (mut run, mut index) = (u32::MAX, 0.0);
+            for ((&point, &owner), &share) in self.points.iter().zip(&self.owners).zip(&self.shares)
+            {
+                let so_far = std::hint::select_unpredictable(owner == run, index, pool.nothing());
+                (run, index) = (owner, pool.include(so_far, row[point as usize], share));
+                out[run as usize] = index;
+            }
+        };
+        // Each kind gets a loop of its own.
+        match self.pool {
+            Pool::Smallest => reduce(Pool::Smallest),
+            Pool::Largest => reduce(Pool::Largest),
+            Pool::Mean => reduce(Pool::Mean),
+        }
+    }
+
     /// Calls `visit(k, first, values)` with the index from the k-th of `runs` to each single point
     /// in a stretch of the packed `columns`.
     pub fn to_points(

@@ -81,12 +81,8 @@ impl Screen {
     /// All that bounds need, for a machine of the same byte order.
     pub fn to_bytes(&self) -> Vec<u8> {
         let Rounding { precision, centre, scale } = &self.rounding;
-        let header = [
-            *scale,
-            centre.len() as f64,
-            f64::from(*precision as u8),
-            self.margins.len() as f64,
-        ];
+        let header =
+            [*scale, centre.len() as f64, f64::from(*precision as u8), self.margins.len() as f64];
         [
             bytemuck::bytes_of(&header),
             bytemuck::cast_slice(&self.margins),
@@ -161,21 +157,30 @@ impl Screen {
     pub fn select(&self, positions: &[u32], ctx: &Context) -> Result<Self> {
         let (mut screen, depth) =
             (Self::vacant(self.rounding.clone(), positions.len()), self.rounding.depth());
-        let panels =
-            screen.words.chunks_mut(depth).zip(&mut screen.margins).zip(positions.chunks(PANEL));
-        ctx.each_if(positions.len() * depth > 1 << 17, panels, |((words, margins), positions)| {
-            for (lane, &position) in positions.iter().enumerate() {
-                let (from, at) =
-                    (&self.margins[position as usize / PANEL], position as usize % PANEL);
-                words
-                    .iter_mut()
-                    .zip(self.panel(position as usize / PANEL))
-                    .for_each(|(to, from)| to.0[lane] = from.0[at]);
-                (margins.squares[lane], margins.errors[lane]) = (from.squares[at], from.errors[at]);
-                (margins.reaches[lane], margins.steps[lane]) = (from.reaches[at], from.steps[at]);
+        // A source line serves sixteen vectors, so a task takes each word of many vectors in turn.
+        let panels = screen.margins.len().div_ceil(2).clamp(1, 64);
+        let tasks = screen.words.chunks_mut(panels * depth).zip(positions.chunks(panels * PANEL));
+        let source: &[u32] = bytemuck::cast_slice(&self.words);
+        ctx.each_if(positions.len() * depth > 1 << 17, tasks, |(words, positions)| {
+            let start = |&at: &u32| at as usize / PANEL * depth * PANEL + at as usize % PANEL;
+            let starts: Vec<usize> = positions.iter().map(start).collect();
+            for k in 0..depth {
+                ctx.check_at(k, starts.len())?;
+                for (panel, starts) in words.chunks_mut(depth).zip(starts.chunks(PANEL)) {
+                    let lanes = panel[k].0.iter_mut().zip(starts);
+                    lanes.for_each(|(to, start)| *to = source[start + k * PANEL]);
+                }
             }
             Ok(())
         })?;
+        for (margins, positions) in screen.margins.iter_mut().zip(positions.chunks(PANEL)) {
+            for (lane, &position) in positions.iter().enumerate() {
+                let (from, at) =
+                    (&self.margins[position as usize / PANEL], position as usize % PANEL);
+                (margins.squares[lane], margins.errors[lane]) = (from.squares[at], from.errors[at]);
+                (margins.reaches[lane], margins.steps[lane]) = (from.reaches[at], from.steps[at]);
+            }
+        }
         Ok(screen)
     }
 
@@ -237,7 +242,7 @@ impl Screen {
                         products::of_bytes(words, &rows.sums[block.clone()], panel, &mut products)
                     }
                     Precision::Shorts => products::of::<[i16; 2]>(words, panel, &mut products),
-Precision::Floats => products::of::<f32>(words, panel, &mut products),
+                    Precision::Floats => products::of::<f32>(words, panel, &mut products),
                 }
                 vectorized!(_ => for (row, products) in block.clone().zip(&products) {
                     let out = &mut out[row * columns.len() + span.start - columns.start..][..span.len()];

@@ -157,7 +157,7 @@ impl<const BOUNDS: bool> Affinity for Graph<BOUNDS> {
         self.members.of(slot).len()
     }
 
-    fn first_link(&self, a: Slot, b: Slot) -> Result<Crossings> {
+    fn first_link(&self, a: Slot, b: Slot, _: &Context) -> Result<Crossings> {
         let arcs = self.arcs.of(a);
         let [there, back] = arcs[arcs.partition_point(|arc| arc.other < b)].weights;
         let flows =

@@ -31,8 +31,8 @@ pub trait Affinity: Sync {
 
     fn size(&self, slot: Slot) -> usize;
 
-    /// The link between two single points.
-    fn first_link(&self, _a: Slot, _b: Slot) -> Result<Self::Link> {
+    /// The link between two clusters that the store starts from.
+    fn first_link(&self, _a: Slot, _b: Slot, _ctx: &Context) -> Result<Self::Link> {
         Ok(Self::Link::default())
     }
 

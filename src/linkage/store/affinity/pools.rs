@@ -40,8 +40,8 @@ impl Affinity for Pools<'_> {
         self.groups.members.of(slot).len()
     }
 
-    fn first_link(&self, a: Slot, b: Slot) -> Result<f64> {
-        self.groups.source.pair(a, b)
+    fn first_link(&self, a: Slot, b: Slot, ctx: &Context) -> Result<f64> {
+        self.groups.between(a, b, ctx)
     }
 
     fn index(&self, a: Slot, b: Slot, link: f64) -> f64 {
@@ -58,26 +58,15 @@ impl Affinity for Pools<'_> {
         sides: &mut [Side<f64>],
         ctx: &Context,
     ) -> Result<()> {
-        let groups = &self.groups;
-        let work = |side: &Side<f64>| {
-            (0..2).filter(|&k| side.links[k].is_none()).map(|k| self.size(pair[k])).sum::<usize>()
-                * self.size(side.other)
-        };
-        let is_shared = groups.shape.is_worth_sharing(4 * sides.iter().map(work).sum::<usize>());
-        ctx.each_if(
-            is_shared,
-            sides.chunks_mut(sides.len().div_ceil(16).max(if is_shared { 1 } else { 256 })),
-            |sides| {
-                for Side { other, links, .. } in sides {
-                    for (link, &part) in
-                        links.iter_mut().zip(&pair).filter(|(link, _)| link.is_none())
-                    {
-                        *link = Some(groups.between(part, *other, ctx)?);
-                    }
-                }
-                Ok(())
-            },
-        )?;
+        for (k, part) in pair.into_iter().enumerate() {
+            let lacking = sides.iter().filter(|side| side.links[k].is_none());
+            let others: Vec<Slot> = lacking.map(|side| side.other).collect();
+            let links =
+                sides.iter_mut().map(|side| &mut side.links[k]).filter(|link| link.is_none());
+            links
+                .zip(self.groups.to_each(part, &others, ctx)?)
+                .for_each(|(link, index)| *link = Some(index));
+        }
         if let Some(centres) = self.centres {
             let (a, b, gap) = self.compare(pair[0], pair[1], link);
             self.bulks[pair[0] as usize] = centres.join(a, b, gap).0;

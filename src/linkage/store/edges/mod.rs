@@ -49,7 +49,7 @@ impl<A: Affinity> Edges<A> {
     pub fn new(affinity: A, len: usize, pairs: &[[Slot; 2]], ctx: &Context) -> Result<Self> {
         let edge = |(step, &ends): (usize, &[Slot; 2])| {
             ctx.check_at(step, 64)?;
-            let link = affinity.first_link(ends[0], ends[1])?;
+            let link = affinity.first_link(ends[0], ends[1], ctx)?;
             Ok(Edge {
                 ends,
                 index: affinity.index(ends[0], ends[1], link),

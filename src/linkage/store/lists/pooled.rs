@@ -8,6 +8,7 @@ use super::remote::{self, Supply};
 use super::scan::Tiles;
 use super::{Clusters, Wanted, lists_of, scan, shuffled};
 use crate::error::Result;
+use crate::kernels::scan::up_to;
 use crate::linkage::Slot;
 use crate::linkage::rule::Heights;
 use crate::linkage::store::groups::Groups;
@@ -164,17 +165,14 @@ impl<'a> Pooled<'a> {
         (columns, live): (&Runs, &[Slot]),
         wanted: Wanted,
     ) -> Collector {
-        let (mut collector, mut start) = (Collector::new(wanted), 0);
-        for (run, &slot) in columns.owners.chunk_by(|a, b| a == b).zip(live) {
-            let members = columns.points[start..].iter().zip(&columns.shares[start..][..run.len()]);
-            let index = members.fold(0.0, |so_far, (&point, &share)| {
-                columns.pool.include(so_far, row[point as usize], share)
-            });
-            if slot != own {
-                collector.offer(index, slot);
+        let (mut collector, mut indices) = (Collector::new(wanted), vec![0.0; live.len()]);
+        columns.reduce_each(row, &mut indices);
+        up_to(&indices, collector.limit, |run| {
+            if live[run] != own {
+                collector.offer(indices[run], live[run]);
             }
-            start += run.len();
-        }
+            collector.limit
+        });
         collector
     }
 
