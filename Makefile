@@ -11,12 +11,12 @@ demo: $(VENV)/.demo build
 
 test: $(VENV)/.test build
 	cargo test --quiet
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2
 
 # The numerical tests again, on the narrower instruction sets.
 test-simd: $(VENV)/.test build
 	for level in avx2 baseline; do \
-		HAC_RS_SIMD=$$level $(BIN)/pytest -q -k "not twenty_thousand" \
+		HAC_RS_SIMD=$$level $(BIN)/pytest -q -n 2 -k "not twenty_thousand" \
 			tests/test_engines.py tests/test_metrics.py tests/test_scipy_match.py || exit; \
 	done
 

@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 import subprocess
 import sys
 
@@ -165,3 +166,8 @@ def test_predict_names_a_bad_row(method):
     new[-1, 2] = np.nan
     with pytest.raises(ValueError, match="row 70000, column 2 is NaN"):
         AgglomerativeClustering(linkage=method).fit(X).predict(new)
+
+
+def test_format_1_still_opens():
+    models = pickle.loads((Path(__file__).parent / "data" / "estimators_v1.pickle").read_bytes())
+    assert [model.predict([[0.4, 1], [9, 20]]).tolist() for model in models] == [[0, 1]] * 4

@@ -44,10 +44,21 @@ def test_connectivity_with_weights(method):
 @pytest.mark.parametrize("method", ["single", "complete", "average"])
 @pytest.mark.parametrize("neighbours", [2, 12])
 def test_connectivity_between_larger_clusters(method, neighbours):
-    X = blobs(220, 3).round(1)
+    X = blobs(400, 3)
     graph = kneighbors_graph(X, neighbours).toarray() > 0
-    graph |= np.eye(len(X), k=1, dtype=bool) & (neighbours == 2)
-    check(hac_rs.linkage(X, method, connectivity=graph), method, X, adjacent=graph | graph.T)
+    Z = hac_rs.linkage(X, method, connectivity=graph)
+    # By node: the indices and the edges to the others.
+    D, adjacent = np.full((799, 799), np.inf), np.zeros((799, 799), bool)
+    D[:400, :400], adjacent[:400, :400] = squareform(pdist(X)), graph | graph.T
+    np.fill_diagonal(D, np.inf)
+    sizes, pool = np.r_[np.ones(400), Z[:, 3]], {"single": np.min, "complete": np.max}.get(method)
+    for node, (pair, height) in enumerate(zip(Z[:, :2].astype(int), Z[:, 2], strict=True), 400):
+        assert adjacent[*pair] or not adjacent.any()
+        np.testing.assert_allclose([D[*pair], D[adjacent | ~adjacent.any()].min()], height)
+        merged = pool(D[pair], axis=0) if pool else np.average(D[pair], 0, sizes[pair])
+        D[node], D[:, node] = merged, merged
+        adjacent[node] = adjacent[:, node] = adjacent[pair].any(axis=0)
+        D[pair], D[:, pair], adjacent[pair], adjacent[:, pair] = np.inf, np.inf, False, False
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])

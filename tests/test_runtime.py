@@ -65,11 +65,28 @@ print((status("VmHWM") - before) / planned)
 @on_linux
 def test_under_an_address_limit_a_call_works_or_is_refused():
     script = """
-X, y, outcomes = blobs(6000, 4), hac_rs.pdist(blobs(3000, 4)), set()
-tree = hac_rs.agglomerate(X)
-calls = [lambda: hac_rs.average(y), lambda: hac_rs.average(X), lambda: hac_rs.diana(X),
-         lambda: hac_rs.pdist(X), lambda: hac_rs.linkage(X, "hausdorff"), tree.cophenetic,
-         tree.to_newick]
+from functools import partial
+from scipy import sparse
+from hac_rs.aggregations import CodingLength, GraphDegree, SameDistribution, Zeta
+X, few, wide, outcomes = blobs(6000, 4), blobs(1500, 4), blobs(3000, 100), set()
+y, path, tree = hac_rs.pdist(X[:3000]), sparse.eye(6000, k=1).tocsr(), hac_rs.agglomerate(X)
+small, labels = hac_rs.agglomerate(few), tree.cut(5)
+model = hac_rs.AgglomerativeClustering(linkage="average").fit(X)
+calls = [
+    *(partial(hac_rs.linkage, data, method) for data in (X, y, wide)
+      for method in ("single", "complete", "ward", "median")),
+    *(partial(hac_rs.agglomerate, few, method) for method in
+      ("hausdorff", "minimax", GraphDegree(), Zeta(), CodingLength(1), SameDistribution())),
+    *(partial(function, X) for function in
+      (hac_rs.average, hac_rs.linkage_vector, hac_rs.slink, hac_rs.clink, hac_rs.diana,
+       hac_rs.bisecting_kmeans, hac_rs.pdist, hac_rs.plan, model.predict, model.fit,
+       tree.cophenetic_correlation, partial(tree.suggest_clusters, by="silhouette"),
+       partial(hac_rs.silhouette, labels=labels), partial(tree.summarize, labels),
+       partial(hac_rs.single, connectivity=path))),
+    partial(hac_rs.average, few, ties="merge"), partial(hac_rs.average, path, metric="precomputed"),
+    partial(small.optimal_leaf_order, few), partial(tree.cut, [2, 9]), tree.cophenetic,
+    tree.to_newick, partial(hac_rs.Tree.from_linkage, tree.linkage_matrix),
+]
 for room in (2e6, 8e6, 30e6, 100e6, 600e6):
     resource.setrlimit(resource.RLIMIT_AS, (status("VmSize") + int(room), resource.RLIM_INFINITY))
     for call in calls:
