@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 export VIRTUAL_ENV := $(abspath $(VENV))
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: demo test test-simd lint bench build
+.PHONY: demo test test-simd lint bench sweep build
 
 demo: $(VENV)/.demo build
 	$(BIN)/python examples/digits.py
@@ -29,6 +29,9 @@ lint: $(VENV)/.lint
 
 bench: $(VENV)/.bench build
 	$(BIN)/python benchmarks/run.py $(ONLY)
+
+sweep: $(VENV)/.bench build
+	$(BIN)/python benchmarks/sweep.py $(ONLY)
 
 build: $(VENV)/.demo
 	$(BIN)/maturin develop --release --quiet

@@ -139,7 +139,7 @@ def without_peers():
         aggregations.SameDistribution(),
     ):
         name, ours = type(method).__name__, partial(hac_rs.agglomerate, method=method)
-        largest = 4000 if name == "CodingLength" else 20_000
+        largest = {"GraphDegree": 50_000, "SameDistribution": 50_000}.get(name, 4000)
         yield Job(f"agglomerate {name}", ours, no_peer, largest, few_columns, 2000, 2000)
     for name, options in (
         ("ties merge", {"ties": "merge"}),

@@ -27,6 +27,7 @@ pub use matrix::{Matrix, Values};
 pub use named::{Geometry, Metric, Name};
 pub use points::{Points, SQUARING_EXPONENT, TOO_WIDE, power_of_two_scale, underflows};
 
+pub use dense::with_rows;
 pub use listed::{Entries, Listed};
 pub use screen::{Screen, ScreenRows};
 pub use space::Space;

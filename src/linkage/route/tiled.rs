@@ -34,11 +34,9 @@ pub const SCREENED_SINGLE: Route = Route {
     },
     run: |run, sink| {
         let heights = run.heights_of_squares()?;
-        let edges = spanning_edges(
-            &Screened::new(run.points()?, run.ctx)?,
-            heights.index_above(sink.ceiling()),
-            run.ctx,
-        )?;
+        let screened = Screened::new(run.points()?, run.ctx)?;
+        let mut edges = spanning_edges(&screened, heights.index_above(sink.ceiling()), run.ctx)?;
+        edges.extend({ screened }.repeats);
         sink.push_edges(edges, heights)
     },
 };
@@ -67,8 +65,10 @@ pub const SINGLE: Route = Route {
 
 fn spanning_edges(edges: &impl Edges, ceiling: f64, ctx: &Context) -> Result<Vec<Merge>> {
     match ctx.workers {
-        Some(_) => boruvka_on_lists::spanning_edges(edges, ceiling, ctx),
-        None => filter::tiled::spanning_edges(edges, ceiling, ctx),
+        Some(_) if edges.points().len() > 1 => {
+            boruvka_on_lists::spanning_edges(edges, ceiling, ctx)
+        }
+        _ => filter::tiled::spanning_edges(edges, ceiling, ctx),
     }
 }
 

@@ -1,13 +1,18 @@
 //! Where the tiled filter gets its edges.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
 use super::tiled::Edges;
+use crate::dendrogram::Merge;
 use crate::error::Result;
 use crate::linkage::Slot;
 use crate::linkage::store::lists::scan::Tiles;
 use crate::linkage::store::lists::shuffled;
 use crate::linkage::store::tile_sources::{PointTiles, ScreenTiles};
-use crate::metric::{Distances, Points, Shape};
-use crate::runtime::Context;
+use crate::metric::{Distances, Points, Shape, with_rows};
+use crate::runtime::{Context, spans};
 
 /// Edges whose tiles are exact.
 pub struct Measured<'a> {
@@ -38,8 +43,11 @@ impl Edges for Measured<'_> {
     }
 }
 
-/// Edges whose lengths are squared distances, screened in low precision.
+/// Edges whose lengths are squared distances, screened in low precision. Bounds cannot settle ties,
+/// so of equal rows only one takes part.
 pub struct Screened<'a> {
+    /// The edges to the rows that are left out.
+    pub repeats: Vec<Merge>,
     coordinates: &'a Points<'a>,
     points: Vec<Slot>,
     screen: ScreenTiles,
@@ -47,8 +55,32 @@ pub struct Screened<'a> {
 
 impl<'a> Screened<'a> {
     pub fn new(coordinates: &'a Points<'a>, ctx: &Context) -> Result<Self> {
-        let points = shuffled(coordinates.count());
-        Ok(Self { screen: ScreenTiles::new(coordinates, &points, ctx)?, coordinates, points })
+        let hashes = ctx.map(spans(0..coordinates.count(), 256), |rows| {
+            let hash = |row| {
+                with_rows(coordinates, &[row as Slot], |point| {
+                    FxBuildHasher.hash_one(bytemuck::cast_slice::<_, u8>(point))
+                })
+            };
+            Ok(rows.map(hash).collect::<Vec<_>>())
+        })?;
+        let (hashes, mut firsts) = (hashes.concat(), FxHashMap::default());
+        let (mut points, mut repeats) = (Vec::new(), Vec::new());
+        for (step, b) in shuffled(hashes.len()).into_iter().enumerate() {
+            ctx.check_at(step, coordinates.dim())?;
+            match *firsts.entry(hashes[b as usize]).or_insert(b) {
+                a if a != b && coordinates.gap(a, b) == 0.0 => {
+                    repeats.push(Merge { a, b, height: 0.0 })
+                }
+                _ => points.push(b),
+            }
+        }
+        drop((hashes, firsts));
+        Ok(Self {
+            screen: ScreenTiles::new(coordinates, &points, ctx)?,
+            coordinates,
+            points,
+            repeats,
+        })
     }
 }
 
