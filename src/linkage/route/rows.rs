@@ -59,10 +59,15 @@ fn estimate(job: &Job) -> Estimate {
     let crowding = match job.method.form() {
         Some(Form::Largest) => 1.7,
         Some(Form::Centres(..)) if job.is_reducible() => 2.4,
+        Some(Form::Mean | Form::Weighted) => 0.7,
         _ => 1.0,
     };
+    // Gigabytes of rows are worth taking for points only where they save much time.
+    let thrift =
+        if shape.storage == Storage::Given { 1.0 } else { (shape.len as f64 / 20_000.0).max(1.0) };
     Estimate {
-        seconds: shape.pairs()
+        seconds: thrift
+            * shape.pairs()
             * (1.5e-9 + 1.7e-9 * crowding * (shape.len as f64 / 7000.0).min(1.7) + own_seconds),
         bytes: Rows::bytes(shape.len) + shape.bytes_when_packed(),
         spare_bytes: matrix_bytes(shape),
