@@ -145,7 +145,7 @@ def without_peers():
         ("ties merge", {"ties": "merge"}),
         ("ties random", {"ties": "random", "random_state": 0}),
         ("gower", {"metric": "gower"}),
-        ("stop_clusters", {"stop_clusters": 100}),
+        ("stop_clusters", {"stop_clusters": 20}),
     ):
         ours = partial(hac_rs.agglomerate, method="average", **options)
         yield Job(f"agglomerate average {name}", ours, no_peer, 10_000, narrow)

@@ -1,6 +1,6 @@
 //! Single linkage from a minimum spanning tree of all the pairs.
 
-use super::{Estimate, Route, Run, free_form};
+use super::{Estimate, Route, Run, free_form, matrix_bytes, with_matrix};
 use crate::error::Result;
 use crate::linkage::engine::filter::Keep;
 use crate::linkage::engine::{filter, prim};
@@ -19,11 +19,17 @@ pub const PRIM: Route = Route {
             seconds: shape.pairs() * (0.2e-9 + 0.8 * shape.pair_seconds)
                 + shape.len as f64 * 20e-9 * shape.dim.min(50) as f64,
             bytes: shape.bytes_when_packed() + prim::BYTES_PER_POINT * shape.len as f64,
-            spare_bytes: 0.0,
+            spare_bytes: if shape.len < FILTER_POINTS && shape.is_shareable() {
+                matrix_bytes(shape)
+            } else {
+                0.0
+            },
             follows_scipy: true,
         })
     },
-    run: |run, sink| prim::over_all_pairs(run.source, &run.job.shape, sink, run.ctx),
+    run: |run, sink| {
+        with_matrix(run, |source, shape| prim::over_all_pairs(source, &shape, sink, run.ctx))
+    },
 };
 
 pub const FILTER: Route = Route {
