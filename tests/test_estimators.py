@@ -1,7 +1,7 @@
 import pickle
-from pathlib import Path
 import subprocess
 import sys
+from pathlib import Path
 
 import hac_rs
 import numpy as np
