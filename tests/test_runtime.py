@@ -18,6 +18,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc an
 PRELUDE = """
 import re, resource, numpy as np, hac_rs
 from samples import blobs
+from scipy import sparse
 def status(field):
     return 1024 * int(re.search(field + r":\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
@@ -46,6 +47,8 @@ def run(script):
         ("blobs(8000, 30)", "'single', 'l1', algorithm='tiled'"),
         ("hac_rs.pdist(np.arange(6000.0)[:, None] // 2)", "'average'"),
         ("blobs(3000, 5)", "'minimax'"),
+        ("blobs(12_000, 60)", "'single', connectivity=sparse.eye(12_000, k=1)"),
+        ("blobs(1400, 200)", "'single'"),
         ("blobs(3000, 5).round()", "'ward', ties='merge'"),
         ("blobs(20_000, 3)", "hac_rs.aggregations.GraphDegree()"),
     ],
@@ -66,7 +69,6 @@ print((status("VmHWM") - before) / planned)
 def test_under_an_address_limit_a_call_works_or_is_refused():
     script = """
 from functools import partial
-from scipy import sparse
 from hac_rs.aggregations import CodingLength, GraphDegree, SameDistribution, Zeta
 X, few, wide, outcomes = blobs(6000, 4), blobs(1500, 4), blobs(3000, 100), set()
 y, path, tree = hac_rs.pdist(X[:3000]), sparse.eye(6000, k=1).tocsr(), hac_rs.agglomerate(X)
