@@ -38,15 +38,20 @@ impl Coefficient {
     }
 }
 
-/// Rows packed 64 features to a word. The panels carry the words as the bits of floats.
+/// Rows packed 64 features to a word, with the number that are true in one more. The panels carry
+/// the words as the bits of floats.
 pub struct Bits {
     words: Vec<u64>,
     dim: usize,
 }
 
 impl Bits {
+    pub fn words_for(features: usize) -> usize {
+        features.div_ceil(64) + 1
+    }
+
     pub fn new(matrix: Matrix, ctx: &Context) -> Result<Self> {
-        let (dim, rows) = (matrix.dim.div_ceil(64), matrix.rows_per_task());
+        let (dim, rows) = (Self::words_for(matrix.dim), matrix.rows_per_task());
         let mut words = memory::zeroed::<u64>(matrix.rows * dim)?;
         ctx.each(words.chunks_mut(rows * dim).enumerate(), |(task, words)| {
             let mut values = vec![0.0; dim * 64];
@@ -56,6 +61,7 @@ impl Bits {
                 vectorized!(simd => for (byte, lanes) in bytes.iter_mut().zip(values.as_chunks().0) {
                     *byte = load(simd, lanes).simd_ne(0.0).to_bitmask() as u8;
                 });
+                words[dim - 1] = words.iter().map(|word| u64::from(word.count_ones())).sum();
             }
             Ok(())
         })?;
@@ -77,25 +83,29 @@ impl Features for Bits {
     }
 }
 
-/// A coefficient on [`Bits`]. Only Yule's needs the two sides counted apart.
-pub struct Counted<const SIDES: bool>(pub Coefficient);
+/// A coefficient on [`Bits`]. Only the shared features are counted, since each row has its total.
+pub struct Counted(pub Coefficient);
 
-impl<const SIDES: bool> Fold for Counted<SIDES> {
+impl Counted {
+    #[inline(always)]
+    fn shared<S: Simd>(u: f64x8<S>, v: f64x8<S>) -> u64x8<S> {
+        (u.bitcast::<u64x8<S>>() & v.bitcast::<u64x8<S>>()).count_ones()
+    }
+}
+
+impl Fold for Counted {
     #[inline(always)]
     fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, _: usize) {
-        let (u, v): (u64x8<S>, u64x8<S>) = (u.bitcast(), v.bitcast());
-        let words = if SIDES { [u & v, u & !v, v & !u] } else { [u & v, u ^ v, u] };
-        for (sum, word) in sums.iter_mut().zip(words).take(2 + usize::from(SIDES)) {
-            *sum = (sum.bitcast::<u64x8<S>>() + word.count_ones()).bitcast();
-        }
+        *sums = [(sums[0].bitcast::<u64x8<S>>() + Self::shared(u, v)).bitcast(), u, v];
     }
 
+    /// The last words were the totals, and no features.
     #[inline(always)]
-    fn finish<S: Simd>(&self, mut sums: Sums<S>) -> f64x8<S> {
-        for sum in &mut sums {
-            *sum = sum.bitcast::<u64x8<S>>().to_float();
-        }
-        self.0.distance(sums)
+    fn finish<S: Simd>(&self, [count, u, v]: Sums<S>) -> f64x8<S> {
+        let both: f64x8<S> = (count.bitcast::<u64x8<S>>() - Self::shared(u, v)).to_float();
+        let (u, v): (f64x8<S>, f64x8<S>) =
+            (u.bitcast::<u64x8<S>>().to_float(), v.bitcast::<u64x8<S>>().to_float());
+        self.0.distance([both, u - both, v - both])
     }
 }
 

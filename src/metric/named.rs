@@ -118,12 +118,13 @@ impl Metric {
         let counts_bits = matches!(self.name, Name::Hamming | Name::Dice);
         let is_packed =
             self.weights.is_none() && (self.name.is_boolean() || counts_bits && is_binary);
-        let words = dim.div_ceil(64) as f64;
+        let words = Bits::words_for(dim) as f64;
         let width = if is_packed { words } else { dim.max(3) as f64 };
         let (per_pair, per_column) = match self.name {
             Name::JensenShannon | Name::Minkowski(_) => (2e-9, 1e-9),
             Name::Haversine => (2e-9, 0.0),
             Name::Canberra => (0.3e-9, 0.2e-9),
+            _ if is_packed => (0.3e-9, 0.03e-9),
             _ => (0.3e-9, 0.04e-9),
         };
         Shape {
@@ -246,13 +247,11 @@ impl Metric {
                 dense(plain, folds::Dice(weights()), Checked(1.0, advice))
             }
             (_, true) => dense(plain, Weighed(coefficient, weights()), Checked(2.0, NO_FEATURES)),
-            (Name::Yule, false) => {
-                dense(Bits::new(matrix, ctx)?, Counted::<true>(coefficient), UpTo(2.0))
-            }
+            (Name::Yule, false) => dense(Bits::new(matrix, ctx)?, Counted(coefficient), UpTo(2.0)),
             (name, false) => {
                 let is_safe = matches!(name, Name::Hamming | Name::Jaccard | Name::RogersTanimoto);
                 let results = if is_safe { UpTo(1.0) } else { Checked(1.0, NO_FEATURES) };
-                dense(Bits::new(matrix, ctx)?, Counted::<false>(coefficient), results)
+                dense(Bits::new(matrix, ctx)?, Counted(coefficient), results)
             }
         })
     }
