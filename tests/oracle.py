@@ -171,7 +171,7 @@ def _next_row(method, a, b, c, x, y, z):
     }[method]()
 
 
-def check_by_recurrence(Z, method, D):
+def check_by_recurrence(Z, method, D, adjacent=None):
     """``replay`` for thousands of points, by the textbook recurrences."""
     power = 2 if method in BY_CENTRES else 1
     n, D = len(D), np.where(np.eye(len(D)), np.inf, D**power)
@@ -179,7 +179,13 @@ def check_by_recurrence(Z, method, D):
     for first, second, height, _ in Z:
         i, j = rows[int(first)], rows[int(second)]
         x, y, z, a, b, c = D[i].copy(), D[j].copy(), D[i, j], sizes[i], sizes[j], sizes
-        assert abs(height**power - z) <= 1e-9 * z + 1e-13 and z <= least.min() * (1 + 1e-9) + 1e-13
+        lowest = least.min()
+        if adjacent is not None and adjacent.any():
+            assert adjacent[i, j]
+            lowest, adjacent = D[adjacent].min(), adjacent.copy()
+            adjacent[i] = adjacent[:, i] = adjacent[i] | adjacent[j]
+            adjacent[j] = adjacent[:, j] = adjacent[i, i] = False
+        assert abs(height**power - z) <= 1e-9 * z + 1e-13 and z <= lowest * (1 + 1e-9) + 1e-13
         D[i] = D[:, i] = _next_row(method, a, b, c, x, y, z)
         D[j] = D[:, j] = D[i, i] = np.inf
         stale = np.isfinite(least) & ((least == x) | (least == y))

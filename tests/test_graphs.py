@@ -6,7 +6,7 @@ import pytest
 from hac_rs.aggregations import CodingLength, GraphDegree, PathIntegral, SameDistribution, Zeta
 from hypothesis import given
 from hypothesis import strategies as st
-from oracle import RECURRENCES, assert_same_tree, check, replay
+from oracle import RECURRENCES, assert_same_tree, check, check_by_recurrence, replay
 from samples import blobs, points, rng
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
@@ -47,18 +47,7 @@ def test_connectivity_between_larger_clusters(method, neighbours):
     X = blobs(400, 3)
     graph = kneighbors_graph(X, neighbours).toarray() > 0
     Z = hac_rs.linkage(X, method, connectivity=graph)
-    # By node: the indices and the edges to the others.
-    D, adjacent = np.full((799, 799), np.inf), np.zeros((799, 799), bool)
-    D[:400, :400], adjacent[:400, :400] = squareform(pdist(X)), graph | graph.T
-    np.fill_diagonal(D, np.inf)
-    sizes, pool = np.r_[np.ones(400), Z[:, 3]], {"single": np.min, "complete": np.max}.get(method)
-    for node, (pair, height) in enumerate(zip(Z[:, :2].astype(int), Z[:, 2], strict=True), 400):
-        assert adjacent[*pair] or not adjacent.any()
-        np.testing.assert_allclose([D[*pair], D[adjacent | ~adjacent.any()].min()], height)
-        merged = pool(D[pair], axis=0) if pool else np.average(D[pair], 0, sizes[pair])
-        D[node], D[:, node] = merged, merged
-        adjacent[node] = adjacent[:, node] = adjacent[pair].any(axis=0)
-        D[pair], D[:, pair], adjacent[pair], adjacent[:, pair] = np.inf, np.inf, False, False
+    check_by_recurrence(Z, method, squareform(pdist(X)), graph | graph.T)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])

@@ -87,6 +87,7 @@ calls = [
        partial(hac_rs.single, connectivity=path))),
     partial(hac_rs.average, few, ties="merge"), partial(hac_rs.average, path, metric="precomputed"),
     partial(small.optimal_leaf_order, few), partial(tree.cut, [2, 9]), tree.cophenetic,
+    partial(hac_rs.average, y), partial(hac_rs.linkage, X, "hausdorff"),
     tree.to_newick, partial(hac_rs.Tree.from_linkage, tree.linkage_matrix),
 ]
 for room in (2e6, 8e6, 30e6, 100e6, 600e6):

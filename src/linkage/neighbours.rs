@@ -39,8 +39,7 @@ pub fn nearest(
     ctx: &Context,
 ) -> Result<Vec<Neighbour>> {
     let (all, len): (Vec<Slot>, _) = ((0..shape.len as Slot).collect(), shape.len as f64);
-    let is_screened = shape.dim >= 24
-        && matches!(shape.geometry, Geometry::Euclidean | Geometry::SquaredEuclidean);
+    let is_screened = shape.dim >= 24 && shape.geometry.follows_squares();
     let pair_seconds =
         if is_screened { Screen::pair_seconds(shape.dim) } else { shape.pair_seconds };
     let (searches, in_tiles_seconds) = ((2.0 + count as f64 / 6.0) * len, len * len * pair_seconds);

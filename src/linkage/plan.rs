@@ -75,7 +75,7 @@ impl Plan {
     pub fn for_points(job: &Job, read: &dyn Fn(usize, &mut [f64])) -> Result<Self> {
         let (plan, shape) = (Self::new(job)?, job.shape);
         let with = |leaves| Self::new(&Job { shape: Shape { leaves, ..shape }, ..*job });
-        let is_open = plan.seconds > survey::LEAST_SECONDS && survey::DIMS.contains(&shape.dim);
+        let is_open = plan.seconds > survey::LEAST_SECONDS && survey::norm(&shape).is_some();
         let matters = || {
             let [least, most] = [1.0, shape.len as f64]
                 .map(|leaves| with(Some(leaves)).map(|plan| plan.algorithm()));

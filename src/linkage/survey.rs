@@ -13,7 +13,7 @@ use crate::metric::{Matrix, Points, Shape, Space, Values, power_of_two_scale};
 use crate::runtime::Context;
 use crate::structures::spatial::{Layout, Norm, Probe, Searcher, Split, Tree};
 
-pub const DIMS: RangeInclusive<usize> = 4..=64;
+const DIMS: RangeInclusive<usize> = 4..=64;
 /// Shorter work is not worth a survey.
 pub const LEAST_SECONDS: f64 = 2e-3;
 const SEARCHES: usize = 48;
@@ -52,10 +52,15 @@ fn mean_leaves(sample: &[f64], dim: usize, norm: Norm) -> Result<f64> {
     Ok(searcher.leaves as f64 / SEARCHES as f64)
 }
 
+/// The norm to survey such points in, if a sample would say more than their shape does.
+pub fn norm(shape: &Shape) -> Option<Norm> {
+    Space::norm_of(shape.geometry).filter(|_| DIMS.contains(&shape.dim))
+}
+
 /// About how many leaves a search among all the points reads. `None` if they are not all finite,
-/// or if no sample would say more than their shape does.
+/// or have no [`norm`].
 pub fn leaves_per_search(shape: &Shape, read: &dyn Fn(usize, &mut [f64])) -> Option<f64> {
-    let norm = Space::norm_of(shape.geometry).filter(|_| DIMS.contains(&shape.dim))?;
+    let norm = norm(shape)?;
     let (rows, dim, mut random) = (shape.len, shape.dim, fastrand::Rng::with_seed(0));
     // The samples' trees must fit in the scratch space that every plan allows.
     let len = (rows / 8).clamp(512, 65_536 / dim);

@@ -6,7 +6,7 @@ use crate::dendrogram::Merge;
 use crate::error::{Place, Result, invalid};
 use crate::runtime::Context;
 use crate::structures::UnionFind;
-use crate::structures::sort::{pair_key, sort_by_key};
+use crate::structures::sort::{distinct_pairs, pair_key, sort_by_key};
 
 /// The rows and columns of a sparse matrix's entries, in any order.
 #[derive(Clone, Copy)]
@@ -28,11 +28,7 @@ impl Entries<'_> {
 
     /// Each undirected edge once, without loops.
     pub fn edges(&self, ctx: &Context) -> Result<Vec<[u32; 2]>> {
-        let mut edges: Vec<[u32; 2]> =
-            self.pairs().filter(|(a, b)| a != b).map(|(a, b)| [a.min(b), a.max(b)]).collect();
-        sort_by_key(&mut edges, |&[a, b]| pair_key(a, b), ctx)?;
-        edges.dedup();
-        Ok(edges)
+        distinct_pairs(self.pairs(), ctx)
     }
 }
 

@@ -89,6 +89,13 @@ pub enum Geometry {
     Opaque,
 }
 
+impl Geometry {
+    /// Whether the distance grows with the sum of the squared differences alone.
+    pub fn follows_squares(self) -> bool {
+        matches!(self, Self::Euclidean | Self::SquaredEuclidean)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Metric {
     pub name: Name,

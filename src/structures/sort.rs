@@ -24,6 +24,18 @@ pub fn pair_key(a: u32, b: u32) -> u64 {
     u64::from(a.min(b)) << 32 | u64::from(a.max(b))
 }
 
+/// Each pair of different ends once, in order and with its lower end first.
+pub fn distinct_pairs(
+    pairs: impl Iterator<Item = (u32, u32)>,
+    ctx: &Context,
+) -> Result<Vec<[u32; 2]>> {
+    let mut pairs: Vec<[u32; 2]> =
+        pairs.filter(|(a, b)| a != b).map(|(a, b)| [a.min(b), a.max(b)]).collect();
+    sort_by_key(&mut pairs, |&[a, b]| pair_key(a, b), ctx)?;
+    pairs.dedup();
+    Ok(pairs)
+}
+
 /// Sorts by `key`, keeping equal items in order. It takes as much memory again as the items do.
 pub fn sort_by_key<T: Copy + Send + Sync>(
     items: &mut [T],

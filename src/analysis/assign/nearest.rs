@@ -31,8 +31,8 @@ pub fn joins(
     let searches = new.len() as f64;
     let to_beat = known * searches * shape.pair_seconds - 60e-9 * shape.len as f64;
     match (source.points(), shape.geometry) {
-        (Some(points), Geometry::Euclidean | Geometry::SquaredEuclidean)
-            if shape.dim >= 24 && known >= 256.0 =>
+        (Some(points), geometry)
+            if geometry.follows_squares() && shape.dim >= 24 && known >= 256.0 =>
         {
             by_screen(labels, points, shape.geometry, new, ctx).map(Some)
         }

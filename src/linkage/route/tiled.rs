@@ -22,7 +22,7 @@ pub const SCREENED_SINGLE: Route = Route {
     algorithm: "tiled",
     estimate: |job| {
         let shape = &job.shape;
-        (free_form(job)? == Form::Smallest && has_screen(shape)).then(|| Estimate {
+        (free_form(job)? == Form::Smallest && shape.geometry.follows_squares()).then(|| Estimate {
             seconds: 0.6 * share_of_passes(job) * shape.pairs() * Screen::pair_seconds(shape.dim)
                 + shape.len as f64 * (2e-6 + 12e-9 * shape.dim as f64),
             bytes: shape.len as f64
@@ -80,12 +80,8 @@ fn share_of_passes(job: &Job) -> f64 {
 const SHORTEST_LISTS: usize = 8;
 const MOST_ROWS: usize = 128;
 
-fn has_screen(shape: &Shape) -> bool {
-    matches!(shape.geometry, Geometry::Euclidean | Geometry::SquaredEuclidean)
-}
-
 fn screens_members(shape: &Shape) -> bool {
-    has_screen(shape) && shape.dim >= 48
+    shape.geometry.follows_squares() && shape.dim >= 48
 }
 
 fn packing_bytes(shape: &Shape) -> f64 {

@@ -8,13 +8,16 @@ use crate::linkage::store::groups::Groups;
 use crate::linkage::{Job, Options, Plan, Slot, Stop, Ties, plan};
 use crate::runtime::memory::Budget;
 use crate::structures::Adjacency;
-use crate::structures::sort::{pair_key, sort_by_key};
+use crate::structures::sort::distinct_pairs;
 
 /// After a stop the graph's own engine may measure few pairs, so the free tree must be this cheap.
 const SECONDS_PER_POINT: f64 = 20e-6;
 
 /// The linkage matrix without the graph, or nothing if it is not worth building in so many `bytes`.
 fn free_tree(Run { job, source, ctx, .. }: &Run, bytes: f64) -> Result<Vec<f64>> {
+    if job.options.ties != Ties::First || !job.shape.is_shareable() {
+        return Ok(Vec::new());
+    }
     let limit = Some(bytes + plan::fixed_bytes(job.shape.len));
     let options = Options {
         budget: Budget { limit, spent: 0.0 },
@@ -23,10 +26,8 @@ fn free_tree(Run { job, source, ctx, .. }: &Run, bytes: f64) -> Result<Vec<f64>>
     };
     let free = Job { options: &options, ..**job };
     let pays = |plan: &Plan| {
-        job.options.ties == Ties::First
-            && job.shape.is_shareable()
-            && (job.options.stop == Stop::default()
-                || plan.seconds < SECONDS_PER_POINT * job.shape.len as f64)
+        job.options.stop == Stop::default()
+            || plan.seconds < SECONDS_PER_POINT * job.shape.len as f64
     };
     let plan = match source.points() {
         Some(points) => Plan::for_points(&free, &|row, out| points.read(row, out)),
@@ -66,13 +67,8 @@ pub fn merge(
         slots.push(kept);
     }
     if slots.len() > len {
-        pairs.retain_mut(|pair| {
-            let [a, b] = pair.map(|point| labels[point as usize]);
-            *pair = [a.min(b), a.max(b)];
-            a != b
-        });
-        sort_by_key(pairs, |&[a, b]| pair_key(a, b), run.ctx)?;
-        pairs.dedup();
+        let ends = pairs.iter().map(|&[a, b]| (labels[a as usize], labels[b as usize]));
+        *pairs = distinct_pairs(ends, run.ctx)?;
     }
     Ok((0..len as Slot).filter(|&slot| labels[slot as usize] != slot).collect())
 }

@@ -7,7 +7,7 @@ use super::runs::{Pool, Runs};
 use crate::error::Result;
 use crate::linkage::Slot;
 use crate::linkage::rule::Form;
-use crate::metric::{Distances, Geometry, Packed, Points, Shape, Storage, Streamed, tiles};
+use crate::metric::{Distances, Packed, Points, Shape, Storage, Streamed, tiles};
 use crate::runtime::{Context, memory};
 
 /// From this size on, it pays to look for the facing rims of two clusters.
@@ -78,8 +78,7 @@ impl<'a> Groups<'a> {
 
     /// The coordinates, if only the facing rims of two clusters of this size need be compared.
     fn facing_points(&self, size: usize) -> Option<&Points<'_>> {
-        let is_flat =
-            matches!(self.shape.geometry, Geometry::Euclidean | Geometry::SquaredEuclidean);
+        let is_flat = self.shape.geometry.follows_squares();
         self.source
             .points()
             .filter(|_| is_flat && self.pool == Pool::Smallest && size >= LEAST_FACING)

@@ -269,7 +269,7 @@ mod tests {
     use crate::metric::{Matrix, Values};
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 64, ..crate::seeded() })]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn no_bound_exceeds_its_gap(seed: u64, dim in 1..130usize, spread in 0..40, noise in -12..1) {
