@@ -50,6 +50,26 @@ def test_connectivity_between_larger_clusters(method, neighbours):
     check_by_recurrence(Z, method, squareform(pdist(X)), graph | graph.T)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine", "precomputed"])
+@pytest.mark.parametrize("layout", ["path", "grid", "random"])
+@pytest.mark.parametrize("kind", ["scattered", "clumped", "repeated"])
+def test_single_linkage_where_the_graph_forbids_most_merges(metric, layout, kind):
+    n, random = 500, rng(len(layout))
+    X = {
+        "scattered": random.random((n, 2)),
+        "clumped": random.random((25, 2))[np.arange(n) // 20] + random.normal(size=(n, 2)) / 200,
+        "repeated": random.integers(1, 14, (n, 2)).astype(float),
+    }[kind]
+    graph = {
+        "path": np.eye(n, k=1),
+        "grid": grid_to_graph(20, 25).toarray() - np.eye(n),
+        "random": np.eye(n, k=1) + np.triu(random.random((n, n)) < 0.004, 1),
+    }[layout] > 0
+    D = squareform(pdist(X, "euclidean" if metric == "precomputed" else metric))
+    Z = hac_rs.linkage(D if metric == "precomputed" else X, "single", metric, connectivity=graph)
+    check_by_recurrence(Z, "single", D, graph | graph.T)
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize("spread", [0, 2, 30])
 def test_large_parts_join_at_their_closest_pairs(metric, spread):

@@ -130,9 +130,9 @@ impl Source<'_> {
                 Ok(Box::new(Given::checked(*values, len, *layout, ctx)?))
             }
             Input::Dense(matrix, metric) => match rounding {
-                Rounding::AsScipy => metric.open(*matrix, ctx),
-                Rounding::Fastest => metric.open_fast(*matrix, len, ctx),
-                Rounding::FastestFor(rows) => metric.open_fast(*matrix, rows, ctx),
+                Rounding::AsScipy => metric.open(*matrix, 0, ctx),
+                Rounding::Fastest => metric.open(*matrix, len, ctx),
+                Rounding::FastestFor(rows) => metric.open(*matrix, rows, ctx),
             },
             Input::Sparse(matrix, name) => Ok(Box::new(Sparse::new(*matrix, *name, ctx)?)),
             Input::Listed(entries, values) => {

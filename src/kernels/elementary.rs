@@ -7,7 +7,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LOG2_E};
 const LN_2_HIGH: f64 = f64::from_bits(std::f64::consts::LN_2.to_bits() >> 21 << 21);
 const LN_2_LOW: f64 = (std::f64::consts::LN_2 - LN_2_HIGH) + 2.3190468138462996e-17;
 /// Adding this rounds to a whole number, which the low bits then hold.
-const ROUNDER: f64 = (3u64 << 51) as f64;
+pub const ROUNDER: f64 = (3u64 << 51) as f64;
 
 /// The coefficients that start at 1 and change by `$ratio` from term `$k - 1` to term `$k`.
 macro_rules! series {

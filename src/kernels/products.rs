@@ -1,5 +1,5 @@
-//! Dot products in low precision. Their bits may depend on the processor, so they only ever give
-//! bounds.
+//! Dot products in low precision. As floats their bits may depend on the processor, so those only
+//! ever give bounds.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i16x32, i32x16, u32x16};
@@ -17,42 +17,65 @@ pub const ROWS: usize = 6;
 #[repr(C, align(64))]
 pub struct Words(pub [u32; PANEL]);
 
-pub type Products = [[f32; PANEL]; ROWS];
+pub type Products<T = f32> = [[T; PANEL]; ROWS];
 
 /// How words are multiplied and summed. A sum starts with no bit set.
 pub trait Word {
+    type Total: bytemuck::Pod;
+
     fn add_product<S: Simd>(sum: u32x16<S>, a: u32x16<S>, b: u32x16<S>) -> u32x16<S>;
-    fn total<S: Simd>(sum: u32x16<S>) -> f32x16<S>;
+
+    /// The bits of the totals.
+    #[inline(always)]
+    fn total<S: Simd>(sum: u32x16<S>) -> u32x16<S> {
+        sum
+    }
 }
 
 impl Word for f32 {
-    #[inline(always)]
-    fn add_product<S: Simd>(sum: u32x16<S>, a: u32x16<S>, b: u32x16<S>) -> u32x16<S> {
-        Self::total(a).mul_add(Self::total(b), Self::total(sum)).bitcast()
-    }
+    type Total = f32;
 
     #[inline(always)]
-    fn total<S: Simd>(sum: u32x16<S>) -> f32x16<S> {
-        sum.bitcast()
+    fn add_product<S: Simd>(sum: u32x16<S>, a: u32x16<S>, b: u32x16<S>) -> u32x16<S> {
+        a.bitcast::<f32x16<S>>()
+            .mul_add(b.bitcast::<f32x16<S>>(), sum.bitcast::<f32x16<S>>())
+            .bitcast()
     }
 }
 
-/// The product of the two vectors' lengths must fit in an `i32`.
-impl Word for [i16; 2] {
+/// Pairs of `i16`. The product of the two vectors' lengths must fit in an `i32`.
+pub struct Shorts;
+
+impl Word for Shorts {
+    type Total = i32;
+
     #[inline(always)]
     fn add_product<S: Simd>(sum: u32x16<S>, a: u32x16<S>, b: u32x16<S>) -> u32x16<S> {
         let products = a.bitcast::<i16x32<S>>().pairwise_dot_product(b.bitcast::<i16x32<S>>());
         sum + products.bitcast::<u32x16<S>>()
     }
+}
+
+/// [`Shorts`], with totals that are rounded to floats.
+pub struct RoundedShorts;
+
+impl Word for RoundedShorts {
+    type Total = f32;
 
     #[inline(always)]
-    fn total<S: Simd>(sum: u32x16<S>) -> f32x16<S> {
-        f32x16::float_from(sum.bitcast::<i32x16<S>>())
+    fn add_product<S: Simd>(sum: u32x16<S>, a: u32x16<S>, b: u32x16<S>) -> u32x16<S> {
+        Shorts::add_product(sum, a, b)
+    }
+
+    #[inline(always)]
+    fn total<S: Simd>(sum: u32x16<S>) -> u32x16<S> {
+        f32x16::float_from(sum.bitcast::<i32x16<S>>()).bitcast()
     }
 }
 
 /// `rows` are one to [`ROWS`] vectors of as many words as the panel has.
-pub fn of<W: Word>(rows: &[u32], panel: &[Words], out: &mut Products) {
+pub fn of<W: Word>(rows: &[u32], panel: &[Words], out: &mut Products<W::Total>) {
+    let out: &mut Products<u32> = bytemuck::cast_mut(out);
     vectorized!(simd => if rows.len() == ROWS * panel.len() {
         block::<_, W, ROWS>(simd, rows, panel, out);
     } else {
@@ -67,7 +90,7 @@ fn block<S: Simd, W: Word, const R: usize>(
     simd: S,
     rows: &[u32],
     panel: &[Words],
-    out: &mut [[f32; PANEL]],
+    out: &mut [[u32; PANEL]],
 ) {
     // As many groups of sixteen as the registers hold.
     let groups = if S::f32s::LEN == 16 || R == 1 { 4 } else { 1 };

@@ -32,7 +32,7 @@ pub fn widen(value: impl Into<f64>) -> f64 {
 }
 
 #[inline(always)]
-fn map_run<T: Copy + Into<f64>>(values: &[T], out: &mut [f64], map: impl Fn(f64) -> f64) {
+fn map_run<T: Copy + Into<f64>, R>(values: &[T], out: &mut [R], map: impl Fn(f64) -> R) {
     for (out, &value) in out.iter_mut().zip(values) {
         *out = map(value.into());
     }
@@ -50,7 +50,7 @@ impl Values<'_> {
 
     /// Sets `out[k] = map(self[start + k])`.
     #[inline]
-    pub fn read(&self, start: usize, out: &mut [f64], map: impl Fn(f64) -> f64) {
+    pub fn read<R>(&self, start: usize, out: &mut [R], map: impl Fn(f64) -> R) {
         with_values!(self, values => {
             vectorized!(_ => map_run(&values[start..], out, map))
         })

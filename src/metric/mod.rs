@@ -18,6 +18,7 @@ mod sparse;
 mod square;
 pub mod tiles;
 mod views;
+mod whole;
 
 use std::ops::Range;
 

@@ -7,6 +7,7 @@ use super::folds::{self, Squares, Unweighted};
 use super::gram::Gram;
 use super::haversine::Haversine;
 use super::points::Normalisation;
+use super::whole::{self, Whole};
 use super::{
     Distances, Matrix, Points, SQUARING_EXPONENT, Shape, Storage, TOO_WIDE, power_of_two_scale,
     underflows,
@@ -150,24 +151,27 @@ impl Metric {
         }
     }
 
-    /// [`Metric::open`], free to round otherwise than SciPy does where that is faster for the first
-    /// rows, as many as are `judged`.
-    pub fn open_fast<'a>(
+    /// Checks the rows, and makes the source of their distances. It may round otherwise than SciPy
+    /// does, where that is faster for the first rows, as many as are `judged`.
+    pub fn open<'a>(
         &self,
         matrix: Matrix<'a>,
         judged: usize,
         ctx: &Context,
     ) -> Result<Box<dyn Distances + 'a>> {
-        let exact = self.open(matrix, ctx)?;
-        match self.geometry() {
-            Geometry::Euclidean => Gram::wrap(exact, true, judged, ctx),
-            Geometry::SquaredEuclidean => Gram::wrap(exact, false, judged, ctx),
-            _ => Ok(exact),
+        let (exact, root) = (self.open_fold(matrix, ctx)?, self.name == Name::Euclidean);
+        if !self.geometry().follows_squares() {
+            return Ok(exact);
         }
+        if matches!(self.name, Name::Euclidean | Name::SquaredEuclidean)
+            && let Some(squares) = whole::squares(matrix, ctx)?
+        {
+            return Ok(Box::new(Whole { exact, matrix, squares, root }));
+        }
+        Gram::wrap(exact, root, judged, ctx)
     }
 
-    /// Checks the rows, and makes the source of their distances.
-    pub fn open<'a>(&self, matrix: Matrix<'a>, ctx: &Context) -> Result<Box<dyn Distances + 'a>> {
+    fn open_fold<'a>(&self, matrix: Matrix<'a>, ctx: &Context) -> Result<Box<dyn Distances + 'a>> {
         let extent = match self.name {
             Name::Gower | Name::NanEuclidean => matrix.extent_with_gaps(ctx)?,
             _ => matrix.finite_extent(ctx)?,

@@ -197,7 +197,7 @@ pub fn spanning_edges(
                 .for_each(|component| *component = labels[*component as u32 as usize].into());
             Ok(())
         })?;
-        forest.tree.refit_attributes(ctx)?;
+        forest.tree.refit_attribute(COMPONENT, ctx)?;
         let components = forest.tree.attribute(COMPONENT);
         ctx.each(exits.chunks_mut(1 << 15).zip(components.chunks(1 << 15)), |(exits, own)| {
             for (exit, own) in exits.iter_mut().zip(own).filter(|(exit, _)| exit.to != UNKNOWN) {

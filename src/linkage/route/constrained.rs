@@ -1,6 +1,6 @@
 //! Merging only along the edges of a graph.
 
-use super::{Estimate, Route, Run, in_order, unhindered};
+use super::{Estimate, Route, Run, free_form, in_order, unhindered};
 use crate::error::Result;
 use crate::linkage::engine::heap;
 use crate::linkage::rule::{Centres, Form, Heights};
@@ -8,7 +8,7 @@ use crate::linkage::sink::Sink;
 use crate::linkage::store::affinity::Affinity;
 use crate::linkage::store::affinity::centroids::Centroids;
 use crate::linkage::store::affinity::pools::Pools;
-use crate::linkage::store::edges::{self, Apart, Edges};
+use crate::linkage::store::edges::{self, Apart, Edges, SmallestLinks};
 use crate::linkage::store::groups::Groups;
 use crate::linkage::{Job, Slot};
 use crate::metric::{Geometry, Powered, Shape};
@@ -38,32 +38,33 @@ fn estimate_constrained(job: &Job) -> Option<Estimate> {
         shape.len as f64 * Centroids::bytes_per_point(shape.dim)
     });
     let engine = shape.len as f64 * heap::BYTES_PER_POINT + heap::bytes(parts);
-    Some(Estimate::of_bytes(
-        affinity + engine + edges::bytes(shape.len, graph.entries.rows.len(), 8),
-    ))
+    let store = match free_form(job) {
+        Some(Form::Smallest) => SmallestLinks::bytes(shape, graph.entries.rows.len()),
+        _ => edges::bytes(shape.len, graph.entries.rows.len(), 8),
+    };
+    Some(Estimate::of_bytes(affinity + engine + store))
 }
 
 fn constrained(run: &Run, sink: &mut Sink) -> Result<()> {
     let (job, linkage, masses) = (run.job, run.linkage()?, run.job.masses());
     let (traits, graph) = (linkage.rule.traits(), job.options.connectivity.as_ref());
-    let mut pairs = graph.map_or(Ok(Vec::new()), |graph| graph.entries.edges(run.ctx))?;
+    let pairs = graph.map_or(Ok(Vec::new()), |graph| graph.entries.edges(run.ctx))?;
     if let Some(centres) = centres(job, traits.form) {
         let centroids = Centroids::new(run.points()?, &masses, centres, run.ctx)?;
-        return along_edges(run, centroids, pairs, &[], run.heights_of_squares()?, sink);
+        return along_edges(run, centroids, pairs, run.heights_of_squares()?, sink);
     }
     let Form::Centres(centres, exponent) = traits.form else {
-        let mut groups = Groups::new(run.source, job.shape, traits.form, masses.clone());
-        let gone = match traits.form {
-            Form::Smallest => {
-                // The edge store is yet to come, so its memory is free.
-                let bytes =
-                    job.shape.bytes_when_packed() + edges::bytes(job.shape.len, pairs.len(), 8);
-                unhindered::merge(run, bytes, &mut groups, &mut pairs, sink)?
-            }
-            _ => Vec::new(),
-        };
-        let pools = Pools::new(groups, &masses, None);
-        return along_edges(run, pools, pairs, &gone, Heights::UNCHANGED, sink);
+        let groups = Groups::new(run.source, job.shape, traits.form, masses.clone());
+        if free_form(job) == Some(Form::Smallest) {
+            return single(run, groups, pairs, sink);
+        }
+        return along_edges(
+            run,
+            Pools::new(groups, &masses, None),
+            pairs,
+            Heights::UNCHANGED,
+            sink,
+        );
     };
     let scale = Heights::scale_for(traits, run.source.bound());
     let gaps = Powered { source: run.source, scale, exponent };
@@ -74,26 +75,49 @@ fn constrained(run: &Run, sink: &mut Sink) -> Result<()> {
         masses.clone(),
     );
     let heights = Heights::new(linkage.units_at(exponent), exponent, scale, job.total_mass());
-    along_edges(run, Pools::new(groups, &masses, Some(centres)), pairs, &[], heights, sink)
+    along_edges(run, Pools::new(groups, &masses, Some(centres)), pairs, heights, sink)
 }
 
-/// The slots that are `gone`, in order, have been merged already.
+fn single(run: &Run, mut groups: Groups, mut pairs: Vec<[Slot; 2]>, sink: &mut Sink) -> Result<()> {
+    let shape = &run.job.shape;
+    // The links are yet to come, so their memory is free.
+    let bytes = shape.bytes_when_packed() + SmallestLinks::bytes(shape, pairs.len());
+    let mut labels = unhindered::merge(run, bytes, &mut groups, &mut pairs, sink)?;
+    if !pairs.is_empty() && sink.wants(0.0) {
+        let mut links = SmallestLinks::new(&mut groups, &mut labels, pairs, run.ctx)?;
+        while let Some((pair, height)) = links.pop().filter(|&(_, height)| sink.wants(height)) {
+            sink.push(pair[0], pair[1], height)?;
+            links.merge(pair, run.ctx)?;
+        }
+    }
+    let live = (0..shape.len as Slot).filter(|&slot| labels[slot as usize] == slot).collect();
+    join_parts(run, Pools::new(groups, &run.job.masses(), None), live, Heights::UNCHANGED, sink)
+}
+
 fn along_edges(
     run: &Run,
     affinity: impl Affinity,
     pairs: Vec<[Slot; 2]>,
-    gone: &[Slot],
     heights: Heights,
     sink: &mut Sink,
 ) -> Result<()> {
     let mut store = Edges::new(affinity, run.job.shape.len, &{ pairs }, run.ctx)?;
     in_order(run, &mut store, heights, sink)?;
-    if run.job.options.stop.height.is_some() {
-        return Ok(());
+    let live = store.live();
+    join_parts(run, { store }.affinity, live, heights, sink)
+}
+
+fn join_parts(
+    run: &Run,
+    affinity: impl Affinity,
+    live: Vec<Slot>,
+    heights: Heights,
+    sink: &mut Sink,
+) -> Result<()> {
+    match run.job.options.stop.height {
+        Some(_) => Ok(()),
+        None => unconstrained(run, affinity, live, 4096, heights, sink),
     }
-    let mut live = store.live();
-    live.retain(|slot| gone.binary_search(slot).is_err());
-    unconstrained(run, { store }.affinity, live, 4096, heights, sink)
 }
 
 /// Merges the clusters that no edge joins. `grain` indices make a task.

@@ -5,7 +5,8 @@ use super::Run;
 use crate::error::Result;
 use crate::linkage::sink::Sink;
 use crate::linkage::store::groups::Groups;
-use crate::linkage::{Job, Options, Plan, Slot, Stop, Ties, plan};
+use crate::linkage::{Job, Options, Plan, Slot, Stop, plan};
+use crate::metric::Geometry;
 use crate::runtime::memory::Budget;
 use crate::structures::Adjacency;
 use crate::structures::sort::distinct_pairs;
@@ -15,7 +16,7 @@ const SECONDS_PER_POINT: f64 = 20e-6;
 
 /// The linkage matrix without the graph, or nothing if it is not worth building in so many `bytes`.
 fn free_tree(Run { job, source, ctx, .. }: &Run, bytes: f64) -> Result<Vec<f64>> {
-    if job.options.ties != Ties::First || !job.shape.is_shareable() {
+    if !job.shape.is_shareable() {
         return Ok(Vec::new());
     }
     let limit = Some(bytes + plan::fixed_bytes(job.shape.len));
@@ -40,7 +41,7 @@ fn free_tree(Run { job, source, ctx, .. }: &Run, bytes: f64) -> Result<Vec<f64>>
 }
 
 /// Makes those merges in `groups`, and leaves in `pairs` the edges between what is left. Returns
-/// the slots that are gone.
+/// the slot of each point's cluster.
 pub fn merge(
     run: &Run,
     bytes: f64,
@@ -50,25 +51,68 @@ pub fn merge(
 ) -> Result<Vec<Slot>> {
     let (tree, len) = (free_tree(run, bytes)?, run.job.shape.len);
     let edges = Adjacency::new(len, || pairs.iter().flat_map(|&[a, b]| [(a, b), (b, a)]));
-    // By point, and by node of the tree.
-    let mut labels: Vec<Slot> = (0..len as Slot).collect();
-    let mut slots = labels.clone();
-    for row in tree.chunks(4) {
-        let mut pair = [slots[row[0] as usize], slots[row[1] as usize]];
-        pair.sort_unstable_by_key(|&slot| groups.members.of(slot).len());
-        let ([gone, kept], members) = (pair, groups.members.of(pair[0]));
-        let mut neighbours = members.iter().flat_map(|&point| edges.of(point));
-        if !sink.wants(row[2]) || !neighbours.any(|&point| labels[point as usize] == kept) {
-            break;
+    let (labels, is_repeat) = ((0..len as Slot).collect(), vec![false; len]);
+    let mut merger = Merger { groups, sink, labels, is_repeat };
+    // Among equal points the free tree picks pairs at will, where the graph may allow others.
+    if tree.get(2) == Some(&0.0) {
+        for (step, &[a, b]) in pairs.iter().enumerate() {
+            run.ctx.check_at(step, 1 << 8)?;
+            let pair = merger.clusters([a, b]);
+            if pair[0] != pair[1] && merger.sink.wants(0.0) && run.source.pair(a, b)? == 0.0 {
+                merger.merge(pair, 0.0)?;
+            }
         }
-        sink.push(kept, gone, row[2])?;
-        members.iter().for_each(|&point| labels[point as usize] = kept);
-        groups.merge(kept, gone);
-        slots.push(kept);
     }
-    if slots.len() > len {
+    // By node of the tree: one of its points.
+    let mut points: Vec<Slot> = (0..len as Slot).collect();
+    for row in tree.chunks(4) {
+        let [gone, kept] = merger.clusters([points[row[0] as usize], points[row[1] as usize]]);
+        if gone != kept {
+            let mut sides =
+                merger.groups.members.of(gone).iter().flat_map(|&point| edges.of(point));
+            if !merger.sink.wants(row[2]) || !sides.any(|&to| merger.labels[to as usize] == kept) {
+                break;
+            }
+            merger.merge([gone, kept], row[2])?;
+        }
+        points.push(kept);
+    }
+    let Merger { groups, labels, is_repeat, .. } = merger;
+    if labels.iter().zip(0..).any(|(&label, point)| label != point) {
         let ends = pairs.iter().map(|&[a, b]| (labels[a as usize], labels[b as usize]));
         *pairs = distinct_pairs(ends, run.ctx)?;
     }
-    Ok((0..len as Slot).filter(|&slot| labels[slot as usize] != slot).collect())
+    // A point in the same place as another member changes no distance between clusters.
+    for slot in (0..len as Slot).filter(|&slot| labels[slot as usize] == slot) {
+        let members = groups.members.of(slot);
+        if members.len() > 1 && run.job.shape.geometry != Geometry::Opaque {
+            let distinct = members.iter().copied().filter(|&point| !is_repeat[point as usize]);
+            groups.members.replace(slot, distinct.collect());
+        }
+    }
+    Ok(labels)
+}
+
+struct Merger<'m, 'g, 's> {
+    groups: &'m mut Groups<'g>,
+    sink: &'m mut Sink<'s>,
+    /// By point: the slot of its cluster.
+    labels: Vec<Slot>,
+    is_repeat: Vec<bool>,
+}
+
+impl Merger<'_, '_, '_> {
+    /// The clusters of two points, the smaller first.
+    fn clusters(&self, points: [Slot; 2]) -> [Slot; 2] {
+        let mut pair = points.map(|point| self.labels[point as usize]);
+        pair.sort_unstable_by_key(|&slot| self.groups.members.of(slot).len());
+        pair
+    }
+
+    fn merge(&mut self, [gone, kept]: [Slot; 2], height: f64) -> Result<()> {
+        self.groups.members.of(gone).iter().for_each(|&point| self.labels[point as usize] = kept);
+        self.groups.merge(kept, gone);
+        self.is_repeat[gone as usize] = height == 0.0;
+        self.sink.push(kept, gone, height)
+    }
 }

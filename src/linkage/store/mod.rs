@@ -8,6 +8,7 @@ pub mod gaps;
 pub mod groups;
 pub mod lists;
 pub mod members;
+mod reach;
 pub mod rows;
 pub mod runs;
 pub mod sets;

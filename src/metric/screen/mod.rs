@@ -241,7 +241,9 @@ impl Screen {
                     Precision::Bytes => {
                         products::of_bytes(words, &rows.sums[block.clone()], panel, &mut products)
                     }
-                    Precision::Shorts => products::of::<[i16; 2]>(words, panel, &mut products),
+                    Precision::Shorts => {
+                        products::of::<products::RoundedShorts>(words, panel, &mut products)
+                    }
                     Precision::Floats => products::of::<f32>(words, panel, &mut products),
                 }
                 vectorized!(_ => for (row, products) in block.clone().zip(&products) {

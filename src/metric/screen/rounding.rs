@@ -4,6 +4,7 @@
 //! Cauchy and Schwarz, ‖y − y′‖² ≥ ‖y‖² + ‖y′‖² − 2 q·q′ − 2 (e r′ + r e′). Each e also has a
 //! share that covers the rounding of the float32 arithmetic itself.
 
+use crate::kernels::elementary::ROUNDER;
 use crate::kernels::partition::extremes;
 use crate::kernels::products::{PANEL, Words};
 use crate::kernels::{sum_of, vectorized};
@@ -102,13 +103,12 @@ fn to_integers<T: bytemuck::Pod>(
     narrow: impl Fn(u64) -> T,
 ) -> (f64, f64) {
     let step = f64::from(step as f32).max(1e-15);
-    // Adding this rounds to a whole number, and leaves it in the lowest bits.
-    let (rounder, per_step) = ((3u64 << 51) as f64, 1.0 / step);
+    let per_step = 1.0 / step;
     let error =
-        sum_of(vector, vector, |x, _| (x - (x * per_step + rounder - rounder) * step).powi(2));
+        sum_of(vector, vector, |x, _| (x - (x * per_step + ROUNDER - ROUNDER) * step).powi(2));
     let mut integers = vec![narrow(0); 4 / size_of::<T>() * words.len()];
     vectorized!(_ => for (integer, x) in integers.iter_mut().zip(vector) {
-        *integer = narrow((x * per_step + rounder).to_bits());
+        *integer = narrow((x * per_step + ROUNDER).to_bits());
     });
     words
         .iter_mut()

@@ -20,6 +20,24 @@ impl Tree {
         *lanes |= 1 << (branch % 8);
     }
 
+    /// Widens the bounds to take in the new value, and leaves them to be narrowed by a refit.
+    #[inline]
+    pub fn set_attribute(&mut self, attribute: usize, position: usize, value: f64) {
+        self.attribute_mut(attribute)[position] = value;
+        let (width, column) = (self.layout.bounded(), self.dim() + attribute);
+        let mut branch = self.homes[position] as usize;
+        loop {
+            let (node, lane) = (branch / 8, branch % 8);
+            let Bounds { low, high } = &mut self.bounds[node * width + column];
+            let was_inside = (low[lane]..=high[lane]).contains(&value);
+            (low[lane], high[lane]) = (low[lane].min(value), high[lane].max(value));
+            if was_inside || node == 0 {
+                return;
+            }
+            branch = self.nodes[node].parent as usize;
+        }
+    }
+
     /// Brings the bounds up to date after items were shifted or removed.
     pub fn refit(&mut self, ctx: &Context) -> Result<()> {
         if self.stale_nodes.len() > 64.max(self.nodes.len() / 4) {
@@ -45,8 +63,8 @@ impl Tree {
         self.refit_columns(0..self.layout.bounded(), ctx)
     }
 
-    pub fn refit_attributes(&mut self, ctx: &Context) -> Result<()> {
-        self.refit_columns(self.dim()..self.layout.bounded(), ctx)
+    pub fn refit_attribute(&mut self, attribute: usize, ctx: &Context) -> Result<()> {
+        self.refit_columns(self.dim() + attribute..self.dim() + attribute + 1, ctx)
     }
 
     fn refit_columns(&mut self, columns: Range<usize>, ctx: &Context) -> Result<()> {

@@ -2,9 +2,11 @@
 
 mod apart;
 mod listed;
+mod smallest;
 
 pub use apart::Apart;
 pub use listed::ListedPairs;
+pub use smallest::SmallestLinks;
 
 use super::affinity::{Affinity, Side};
 use super::{HeapStore, Neighbour, Store};
