@@ -167,3 +167,16 @@ def test_a_callable_metric(algorithm, method):
 def test_a_callable_metric_that_returns_rubbish(result):
     with pytest.raises(ValueError, match="row 0 to row 1"):
         hac_rs.linkage(blobs(5, 2), "average", lambda u, v: result)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean"])
+@pytest.mark.parametrize("dtype", [float, np.float32, np.int32])
+@pytest.mark.parametrize("last", [(0, 0), (32767, -32767), (32768, 0), (-32768, 0), (0.5, 0)])
+@pytest.mark.parametrize("largest", [9, 32767])
+def test_whole_numbers_keep_scipys_bits_at_the_limits_of_16_bits(metric, dtype, last, largest):
+    X = rng().integers(-9, 10, (199, 17)).astype(float)
+    X[:2, 0] = largest, -largest
+    X[-3:, :2] = last, last, np.negative(last)
+    X[-2, 2] = largest
+    X = X.astype(dtype)
+    np.testing.assert_array_equal(hac_rs.pdist(X, metric), distance.pdist(X.astype(float), metric))

@@ -71,16 +71,39 @@ pub fn prefetch<T>(address: *const T) {
 /// The sum of `term(a[k], b[k])`, in an order that is the same at every level.
 #[inline]
 pub fn sum_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
-    let ((a_lanes, a_tail), (b_lanes, b_tail)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
-    let tail = a_tail.iter().zip(b_tail).fold(0.0, |sum, (&a, &b)| sum + term(a, b));
+    sum_across(
+        a,
+        [b],
+        #[inline(always)]
+        move |a, [b]| term(a, b),
+    )
+}
+
+/// [`sum_of`] with any number of other runs, and values of any type.
+#[inline]
+pub fn sum_across<A: Copy + Into<f64>, B: Copy + Into<f64>, const N: usize>(
+    a: &[A],
+    others: [&[B]; N],
+    term: impl Fn(f64, [f64; N]) -> f64,
+) -> f64 {
+    let a_lanes = a.as_chunks::<16>().0;
+    let tail = (16 * a_lanes.len()..a.len())
+        .fold(0.0, |sum, k| sum + term(a[k].into(), others.map(|b| b[k].into())));
     if a_lanes.is_empty() {
         return tail;
     }
     vectorized!(simd => {
-        let mut sums = [f64x8::splat(simd, 0.0); 2];
-        for (a, b) in a_lanes.iter().zip(b_lanes) {
+        let (term, mut sums) = (term, [f64x8::splat(simd, 0.0); 2]);
+        let others = others.map(#[inline(always)] |b| &b.as_chunks::<16>().0[..a_lanes.len()]);
+        for (group, a) in a_lanes.iter().enumerate() {
             for (half, sum) in sums.iter_mut().enumerate() {
-                *sum += f64x8::from_fn(simd, #[inline(always)] |lane| term(a[half * 8 + lane], b[half * 8 + lane]));
+                *sum += f64x8::from_fn(simd, #[inline(always)] |lane| {
+                    let (k, mut values) = (half * 8 + lane, [0.0; N]);
+                    for other in 0..N {
+                        values[other] = others[other][group][k].into();
+                    }
+                    term(a[k].into(), values)
+                });
             }
         }
         let [a, b, c, d, e, f, g, h] = (sums[0] + sums[1]).to_array();

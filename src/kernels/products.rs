@@ -4,7 +4,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i16x32, i32x16, u32x16};
 
-use super::{LEVEL, vectorized};
+use super::{LEVEL, prefetch, vectorized};
 
 /// Vectors per panel.
 pub const PANEL: usize = 64;
@@ -78,6 +78,8 @@ pub fn of<W: Word>(rows: &[u32], panel: &[Words], out: &mut Products<W::Total>) 
     let out: &mut Products<u32> = bytemuck::cast_mut(out);
     vectorized!(simd => if rows.len() == ROWS * panel.len() {
         block::<_, W, ROWS>(simd, rows, panel, out);
+    } else if rows.len() == 4 * panel.len() {
+        block::<_, W, 4>(simd, rows, panel, out);
     } else {
         for (row, out) in rows.chunks_exact(panel.len()).zip(out.iter_mut()) {
             block::<_, W, 1>(simd, row, panel, std::slice::from_mut(out));
@@ -99,6 +101,9 @@ fn block<S: Simd, W: Word, const R: usize>(
         let mut sums = [[u32x16::splat(simd, 0); 4]; R];
         for (depth, words) in panel.iter().enumerate() {
             let columns: &[[u32; 16]; 4] = bytemuck::cast_ref(&words.0);
+            if groups == 1 {
+                prefetch(columns[first].as_ptr().wrapping_add(6 * PANEL));
+            }
             for row in 0..R {
                 let value = u32x16::splat(simd, rows[row][depth]);
                 for group in 0..groups {

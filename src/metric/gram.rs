@@ -10,10 +10,11 @@ use super::dense::with_rows;
 use super::{Distances, Packed, Points};
 use crate::error::Result;
 use crate::kernels::panels::{Fold, Panels, Sums};
+use crate::kernels::scan::up_to;
 use crate::kernels::vectorized;
 use crate::runtime::{Context, spans};
 
-const LEAST_DIM: usize = 48;
+const LEAST_DIM: usize = 20;
 const LEAST_POINTS: usize = 256;
 
 struct FusedDot;
@@ -84,7 +85,7 @@ impl<'a> Gram<'a> {
         let cancels = |&[a, b]: &[usize; 2]| {
             a != b && points.gap(a as u32, b as u32) < trusted * (squares[a] + squares[b])
         };
-        Ok(if pairs.filter(cancels).count() > 2 {
+        Ok(if pairs.filter(cancels).count() > 4 {
             exact
         } else {
             Box::new(Self { exact, squares, root, trusted })
@@ -106,9 +107,14 @@ impl<'a> Gram<'a> {
         let (own, points) = (self.squares[row as usize], self.coordinates());
         let has_cancelled = settle(values, squares, own, self.trusted, self.distance());
         if has_cancelled {
-            let cancelled = values.iter_mut().zip(items).filter(|(value, _)| **value < 0.0);
-            cancelled
-                .for_each(|(value, &item)| *value = self.distance()(points.gap(row, item), 0.0));
+            let mut cancelled = Vec::new();
+            up_to(values, -1.0, |k| {
+                cancelled.push(k);
+                -1.0
+            });
+            for k in cancelled {
+                values[k] = self.distance()(points.gap(row, items[k]), 0.0);
+            }
         }
     }
 }

@@ -83,6 +83,12 @@ pub struct Matrix<'a> {
 }
 
 impl Matrix<'_> {
+    /// Where a row is among the values.
+    #[inline]
+    pub fn row(&self, row: usize) -> Range<usize> {
+        row * self.dim..(row + 1) * self.dim
+    }
+
     #[inline]
     pub fn read(&self, row: usize, out: &mut [f64]) {
         self.values.read(row * self.dim, &mut out[..self.dim], |value| value);

@@ -24,7 +24,8 @@ use std::ops::Range;
 
 pub use folds::SQUARED;
 pub use given::{Given, Layout};
-pub use matrix::{Matrix, Values};
+pub(crate) use matrix::with_values;
+pub use matrix::{Matrix, Values, widen};
 pub use named::{Geometry, Metric, Name};
 pub use points::{Points, SQUARING_EXPONENT, TOO_WIDE, power_of_two_scale, underflows};
 

@@ -2,10 +2,10 @@
 
 use std::cell::RefCell;
 
-use super::Matrix;
+use super::{Matrix, with_values};
 use crate::error::{Place, Result};
 use crate::kernels::scan::Extent;
-use crate::kernels::{sum_of, vectorized};
+use crate::kernels::{sum_across, sum_of, vectorized};
 use crate::runtime::{Context, spans, take_front};
 
 /// Squares of values near this power of two leave room for sums over any dimension and mass, and
@@ -154,7 +154,18 @@ impl<'a> Points<'a> {
 
     /// The squared distance between two points, as read.
     pub fn gap(&self, a: u32, b: u32) -> f64 {
-        self.with_pair(a, b, |u, v| sum_of(u, v, |u, v| (u - v) * (u - v)))
+        let Transform::Scale(scale) = self.transform else {
+            return self.with_pair(a, b, |u, v| sum_of(u, v, |u, v| (u - v) * (u - v)));
+        };
+        let [a, b] = [a, b].map(|row| self.matrix.row(row as usize));
+        with_values!(self.matrix.values, values => {
+            sum_across(&values[a], [&values[b]], move |u, [v]| (u * scale - v * scale).powi(2))
+        })
+    }
+
+    /// The caller's matrix and its factor, if reading does no more than multiply.
+    pub fn as_scaled(&self) -> Option<(Matrix<'a>, f64)> {
+        if let Transform::Scale(scale) = self.transform { Some((self.matrix, scale)) } else { None }
     }
 
     /// Writes point `row` to `out`, which has [`Points::dim`] values.

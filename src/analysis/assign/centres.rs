@@ -11,6 +11,9 @@ use crate::linkage::rule::{Bulk, Form, Heights};
 use crate::metric::{Matrix, SQUARED, SQUARING_EXPONENT, power_of_two_scale};
 use crate::runtime::{Context, spans};
 
+/// New points this much larger than the clusters still have squares at the clusters' scale.
+const HEADROOM: f64 = 1e6;
+
 pub struct Summaries<'a> {
     /// What the centres are measured from, so that an offset costs no digits.
     pub origin: &'a [f64],
@@ -66,13 +69,16 @@ pub fn joins(
         return invalid(format!("{} needs more than centres.", method.name));
     };
     let known = [clusters.origin, clusters.centres, clusters.spreads].map(Extent::of);
-    let extent = known.into_iter().fold(points.finite_extent(ctx)?, Extent::join);
-    let (dim, scale) = (points.dim, power_of_two_scale(extent.magnitude(), SQUARING_EXPONENT));
-    let heights = Heights::new(linkage.units_at(2.0), 2.0, scale, clusters.masses.iter().sum());
-    let (count, mut joins) = (clusters.masses.len(), Joins::none(points.rows));
-    let centres = Panels::new(count, dim, |k, out| {
-        out.iter_mut().zip(&clusters.centres[k * dim..]).for_each(|(out, x)| *out = x * scale);
-    });
+    let known = known.into_iter().fold(Extent::default(), Extent::join);
+    let (dim, count, mut joins) = (points.dim, clusters.masses.len(), Joins::none(points.rows));
+    let scaled_for = |extent: Extent| {
+        let scale = power_of_two_scale(extent.magnitude(), SQUARING_EXPONENT);
+        let read = |k: usize, out: &mut [f64]| {
+            out.iter_mut().zip(&clusters.centres[k * dim..]).for_each(|(out, x)| *out = x * scale);
+        };
+        (scale, Panels::new(count, dim, read))
+    };
+    let (usual, total_mass) = (scaled_for(known), clusters.masses.iter().sum());
     let height = ((1 << 13) / dim).clamp(8, 128).next_multiple_of(8);
     let (origins, ones, zeros) =
         (clusters.origin.repeat(height), vec![1.0; height], vec![0.0; height]);
@@ -80,6 +86,14 @@ pub fn joins(
         let (first, len) = (part.first, part.labels.len());
         let (mut rows, mut tile, mut gaps) = (vec![0.0; len * dim], vec![0.0; len * WIDTH], vec![0.0; len]);
         points.values.read(first * dim, &mut rows, |x| x);
+        // The values are checked here, while they are in the cache.
+        let extent = Extent::of(&rows).join(known);
+        if !extent.is_finite() {
+            points.finite_extent(&Context::new(Some(1), None))?;
+        }
+        let own = (extent.magnitude() > HEADROOM * known.magnitude()).then(|| scaled_for(extent));
+        let &(scale, ref centres) = own.as_ref().unwrap_or(&usual);
+        let heights = Heights::new(linkage.units_at(2.0), 2.0, scale, total_mass);
         vectorized!(_ => rows.iter_mut().zip(&origins).for_each(|(x, origin)| *x = (*x - origin) * scale));
         for (step, labels) in spans(0..count, WIDTH).enumerate() {
             ctx.check_at(step, 1 << 12)?;

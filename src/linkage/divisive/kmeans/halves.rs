@@ -12,7 +12,7 @@ use crate::kernels::sum_of;
 use crate::runtime::{Context, spans};
 
 /// A cluster tries its starts on a sixteenth of its points, within these limits.
-const LEAST_SAMPLE: usize = 96;
+pub const LEAST_SAMPLE: usize = 96;
 pub const SAMPLE: usize = 2048;
 const STARTS: usize = 4;
 const MOST_STEPS: usize = 50;
@@ -37,10 +37,17 @@ struct Halves {
     gain: f64,
 }
 
-pub struct Search<'a> {
-    cloud: &'a dyn Cloud,
+/// What both a cluster's height and its split need.
+pub struct Moments {
     /// The sum of the steps to all the points.
     total: Vec<f64>,
+    /// By block: the sum of the squared distances from the mean.
+    squares: Vec<f64>,
+}
+
+pub struct Search<'a> {
+    cloud: &'a dyn Cloud,
+    total: &'a [f64],
     ctx: &'a Context<'a>,
 }
 
@@ -55,12 +62,58 @@ fn add_up<'a>(dim: usize, parts: impl Iterator<Item = &'a Vec<f64>>) -> Vec<f64>
     total
 }
 
-impl<'a> Search<'a> {
-    pub fn new(cloud: &'a dyn Cloud, ctx: &'a Context<'a>) -> Result<Self> {
-        let sums = ctx.map(blocks(cloud), |block| {
-            Ok(cloud.sum_below(block.clone(), &vec![-1.0; block.len()]))
-        })?;
-        Ok(Self { cloud, total: add_up(cloud.dim(), sums.iter()), ctx })
+fn total(cloud: &dyn Cloud, ctx: &Context) -> Result<Vec<f64>> {
+    let sum = |block: Range<usize>| Ok(cloud.sum_below(block.clone(), &vec![-1.0; block.len()]));
+    Ok(add_up(cloud.dim(), ctx.map(blocks(cloud), sum)?.iter()))
+}
+
+/// An index, in proportion to its weight.
+fn draw(weights: &[f64], random: &mut Rng) -> usize {
+    let mut ticket = random.f64() * weights.iter().sum::<f64>();
+    let drawn = weights.iter().position(|weight| {
+        ticket -= weight;
+        ticket < 0.0
+    });
+    drawn.or_else(|| weights.iter().rposition(|&weight| weight > 0.0)).unwrap_or(0)
+}
+
+impl Moments {
+    pub fn new(cloud: &dyn Cloud, ctx: &Context) -> Result<Self> {
+        let total = total(cloud, ctx)?;
+        let search = Search { cloud, total: &total, ctx };
+        Ok(Self { squares: search.gaps_by_block(&search.mean())?, total })
+    }
+
+    pub fn sum_of_squares(&self) -> f64 {
+        self.squares.iter().sum()
+    }
+}
+
+/// A bit for each point, set for those of the first half. With `moments`, the starts are tried on
+/// a sample.
+pub fn bisect(
+    cloud: &dyn Cloud,
+    moments: Option<Moments>,
+    random: &mut Rng,
+    ctx: &Context,
+) -> Result<Vec<u8>> {
+    let halves = match moments {
+        Some(Moments { total, squares }) => {
+            Search { cloud, total: &total, ctx }.by_sample(&squares, random)?
+        }
+        None => Search { cloud, total: &total(cloud, ctx)?, ctx }.best_of_starts(random)?,
+    };
+    let mut marks = Vec::with_capacity(cloud.len() / 8 + 1);
+    for (block, tally) in blocks(cloud).zip(&halves.tallies) {
+        marks.truncate(block.start / 8);
+        marks.extend(&tally.marks);
+    }
+    Ok(marks)
+}
+
+impl Search<'_> {
+    fn mean(&self) -> Vec<f64> {
+        self.total.iter().map(|total| total / self.cloud.len() as f64).collect()
     }
 
     fn gaps(&self, block: Range<usize>, centre: &[f64]) -> Vec<f64> {
@@ -74,12 +127,6 @@ impl<'a> Search<'a> {
             let gaps = self.gaps(block, centre);
             Ok(sum_of(&gaps, &gaps, |gap, _| gap))
         })
-    }
-
-    pub fn sum_of_squares(&self) -> Result<f64> {
-        let mean: Vec<f64> =
-            self.total.iter().map(|total| total / self.cloud.len() as f64).collect();
-        Ok(self.gaps_by_block(&mean)?.iter().sum())
     }
 
     fn step_to(&self, point: usize) -> Vec<f64> {
@@ -127,7 +174,7 @@ impl<'a> Search<'a> {
             let sums = add_up(self.total.len(), halves.tallies.iter().map(|tally| &tally.sum));
             let (a, b): (Vec<f64>, Vec<f64>) = sums
                 .iter()
-                .zip(&self.total)
+                .zip(self.total)
                 .map(|(sum, total)| (sum / first, (total - sum) / second))
                 .unzip();
             let gain = first * second / (first + second) * sum_of(&a, &b, |a, b| (a - b) * (a - b));
@@ -140,22 +187,18 @@ impl<'a> Search<'a> {
     }
 
     /// k-means++: the second centre is drawn in proportion to its squared distance from the first.
+    /// `squares` are the sums of those by block.
+    fn start_from(&self, first: Vec<f64>, squares: &[f64], random: &mut Rng) -> Centres {
+        let block = blocks(self.cloud).nth(draw(squares, random)).unwrap_or_default();
+        let second = self.step_to(block.start + draw(&self.gaps(block, &first), random));
+        [first, second]
+    }
+
     fn start(&self, random: &mut Rng) -> Result<Centres> {
-        let mut draw = |weights: &[f64]| {
-            let mut ticket = random.f64() * weights.iter().sum::<f64>();
-            let drawn = weights.iter().position(|weight| {
-                ticket -= weight;
-                ticket < 0.0
-            });
-            drawn.or_else(|| weights.iter().rposition(|&weight| weight > 0.0)).unwrap_or(0)
-        };
-        let blocks: Vec<_> = blocks(self.cloud).collect();
-        let block =
-            &blocks[draw(&blocks.iter().map(|block| block.len() as f64).collect::<Vec<_>>())];
-        let first = self.step_to(block.start + draw(&vec![1.0; block.len()]));
-        let block = &blocks[if blocks.len() > 1 { draw(&self.gaps_by_block(&first)?) } else { 0 }];
-        let second = self.step_to(block.start + draw(&self.gaps(block.clone(), &first)));
-        Ok([first, second])
+        let first = self.step_to(random.u32(..self.cloud.len() as u32) as usize);
+        let is_one_block = blocks(self.cloud).nth(1).is_none();
+        let squares = if is_one_block { vec![1.0] } else { self.gaps_by_block(&first)? };
+        Ok(self.start_from(first, &squares, random))
     }
 
     fn best_of_starts(&self, random: &mut Rng) -> Result<Halves> {
@@ -167,32 +210,21 @@ impl<'a> Search<'a> {
         Ok(best)
     }
 
-    fn by_sample(&self, random: &mut Rng) -> Result<Halves> {
+    fn by_sample(&self, squares: &[f64], random: &mut Rng) -> Result<Halves> {
         // The sample shares the first point, which the centres are measured from.
         let len = self.cloud.len();
         let places = (0..(len / 16).clamp(LEAST_SAMPLE, SAMPLE))
             .map(|k| random.usize(..if k == 0 { 1 } else { len }));
         let sample = self.cloud.sample(&places.collect::<Vec<_>>());
-        let sampled = Search::new(&*sample, self.ctx)?.best_of_starts(random)?;
+        let total = total(&*sample, self.ctx)?;
+        let sampled = Search { cloud: &*sample, total: &total, ..*self }.best_of_starts(random)?;
         let from_sample = self.converge(sampled.centres, MOST_STEPS)?;
         // A sample can miss a few distant points, which a start from all of them finds.
-        let rival = self.converge(self.start(random)?, 1)?;
+        let rival = self.converge(self.start_from(self.mean(), squares, random), 1)?;
         if rival.gain > from_sample.gain {
             self.converge(rival.centres, MOST_STEPS)
         } else {
             Ok(from_sample)
         }
-    }
-
-    /// A bit for each point, set for those of the first half.
-    pub fn bisect(&self, random: &mut Rng) -> Result<Vec<u8>> {
-        let is_small = self.cloud.len() <= 2 * LEAST_SAMPLE;
-        let halves = if is_small { self.best_of_starts(random)? } else { self.by_sample(random)? };
-        let mut marks = Vec::with_capacity(self.cloud.len() / 8 + 1);
-        for (block, tally) in blocks(self.cloud).zip(&halves.tallies) {
-            marks.truncate(block.start / 8);
-            marks.extend(&tally.marks);
-        }
-        Ok(marks)
     }
 }

@@ -8,7 +8,8 @@ mod rows;
 use std::ops::Range;
 
 use fastrand::Rng;
-use halves::Search;
+use halves::Moments;
+use rustc_hash::FxHashMap;
 
 use super::Divider;
 use crate::error::Result;
@@ -54,21 +55,24 @@ pub struct Bisector<'a> {
     points: Box<dyn Arrangement + 'a>,
     unit: f64,
     seed: u64,
+    /// By where they start: the unsplit clusters that are large enough to be sampled.
+    moments: FxHashMap<usize, Moments>,
 }
 
 impl<'a> Bisector<'a> {
     pub fn bytes(len: usize, dim: usize) -> f64 {
         let copied = if dim < LEAST_DIM_FOR_ROWS { len + len.min(halves::SAMPLE) } else { 0 };
-        8.0 * (5 * len + (copied + len / 32 + 32) * dim) as f64
+        8.0 * (5 * len + (copied + len / 24 + 32) * dim) as f64
     }
 
     pub fn new(points: &'a Points<'a>, seed: u64, ctx: &Context) -> Result<Self> {
-        let arranged: Box<dyn Arrangement> = if points.dim() < LEAST_DIM_FOR_ROWS {
-            Box::new(columns::Table::new(points, ctx)?)
-        } else {
-            Box::new(rows::Order::new(points))
+        let arranged: Box<dyn Arrangement> = match points.as_scaled() {
+            Some((matrix, scale)) if matrix.dim >= LEAST_DIM_FOR_ROWS => {
+                Box::new(rows::Order::new(matrix, scale))
+            }
+            _ => Box::new(columns::Table::new(points, ctx)?),
         };
-        Ok(Self { points: arranged, unit: points.unit, seed })
+        Ok(Self { points: arranged, unit: points.unit, seed, moments: FxHashMap::default() })
     }
 }
 
@@ -78,8 +82,12 @@ impl Divider for Bisector<'_> {
     }
 
     fn height(&mut self, cluster: Range<usize>, ctx: &Context) -> Result<f64> {
-        let squares = Search::new(&*self.points.cloud(cluster), ctx)?.sum_of_squares()?;
-        Ok((2.0 * squares).sqrt() * self.unit)
+        let moments = Moments::new(&*self.points.cloud(cluster.clone()), ctx)?;
+        let height = (2.0 * moments.sum_of_squares()).sqrt() * self.unit;
+        if cluster.len() > 2 * halves::LEAST_SAMPLE {
+            self.moments.insert(cluster.start, moments);
+        }
+        Ok(height)
     }
 
     fn split(&mut self, cluster: Range<usize>, ctx: &Context) -> Result<usize> {
@@ -90,7 +98,9 @@ impl Divider for Bisector<'_> {
         let mut random = Rng::with_seed(
             Rng::with_seed(self.seed).u64(..) ^ (cluster.start as u64) << 32 ^ cluster.end as u64,
         );
-        let marks = Search::new(&*self.points.cloud(cluster.clone()), ctx)?.bisect(&mut random)?;
+        let moments = self.moments.remove(&cluster.start);
+        let marks =
+            halves::bisect(&*self.points.cloud(cluster.clone()), moments, &mut random, ctx)?;
         self.points.partition(cluster.clone(), &marks, ctx)?;
         let first: usize = marks.iter().map(|bits| bits.count_ones() as usize).sum();
         Ok(cluster.start + first.clamp(1, cluster.len() - 1))

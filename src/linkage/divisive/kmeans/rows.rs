@@ -5,19 +5,20 @@ use std::ops::Range;
 
 use super::{Arrangement, Cloud};
 use crate::error::Result;
-use crate::kernels::{sum_of, vectorized};
+use crate::kernels::{sum_across, sum_of, vectorized};
 use crate::linkage::Slot;
-use crate::metric::Points;
+use crate::metric::{Matrix, widen, with_values};
 use crate::runtime::Context;
 
 pub struct Order<'a> {
-    points: &'a Points<'a>,
+    matrix: Matrix<'a>,
+    scale: f64,
     items: Vec<Slot>,
 }
 
 impl<'a> Order<'a> {
-    pub fn new(points: &'a Points<'a>) -> Self {
-        Self { points, items: (0..points.count() as Slot).collect() }
+    pub fn new(matrix: Matrix<'a>, scale: f64) -> Self {
+        Self { matrix, scale, items: (0..matrix.rows as Slot).collect() }
     }
 }
 
@@ -27,9 +28,10 @@ impl Arrangement for Order<'_> {
     }
 
     fn cloud(&self, cluster: Range<usize>) -> Box<dyn Cloud + '_> {
-        let mut origin = vec![0.0; self.points.dim()];
-        self.points.read(self.items[cluster.start] as usize, &mut origin);
-        Box::new(Rows { points: self.points, items: self.items[cluster].into(), origin })
+        let (matrix, scale, items) = (self.matrix, self.scale, &self.items[cluster]);
+        let mut origin = vec![0.0; matrix.dim];
+        matrix.values.read(matrix.row(items[0] as usize).start, &mut origin, |x| x * scale);
+        Box::new(Rows { matrix, scale, items: items.into(), origin })
     }
 
     fn partition(&mut self, cluster: Range<usize>, marks: &[u8], _: &Context) -> Result<()> {
@@ -44,27 +46,26 @@ impl Arrangement for Order<'_> {
 }
 
 struct Rows<'a> {
-    points: &'a Points<'a>,
+    matrix: Matrix<'a>,
+    scale: f64,
     items: Cow<'a, [Slot]>,
     origin: Vec<f64>,
 }
 
 impl Rows<'_> {
-    /// Calls `visit` with each point less the origin, less `centre`.
-    fn each<T>(
+    /// Adds to `out`, for each point, the sum of `term` over its step and `other`.
+    fn add_sums(
         &self,
-        points: impl Iterator<Item = (usize, T)>,
-        centre: &[f64],
-        mut visit: impl FnMut(T, &[f64]),
+        block: Range<usize>,
+        other: &[f64],
+        out: &mut [f64],
+        term: impl Fn(f64, f64) -> f64 + Copy,
     ) {
-        let mut row = vec![0.0; self.dim()];
-        for (point, value) in points {
-            self.points.read(self.items[point] as usize, &mut row);
-            vectorized!(_ => for ((x, origin), centre) in row.iter_mut().zip(&self.origin).zip(centre) {
-                *x = (*x - origin) - centre;
-            });
-            visit(value, &row);
-        }
+        let scale = self.scale;
+        with_values!(self.matrix.values, values => for (out, &item) in out.iter_mut().zip(&self.items[block]) {
+            let (row, others) = (&values[self.matrix.row(item as usize)], [&self.origin[..], other]);
+            *out += sum_across(row, others, move |x, [origin, other]| term(x * scale - origin, other));
+        })
     }
 }
 
@@ -78,9 +79,12 @@ impl Cloud for Rows<'_> {
     }
 
     fn add_steps(&self, points: &[(usize, f64)], sum: &mut [f64]) {
-        self.each(points.iter().copied(), &vec![0.0; sum.len()], |factor, step| {
-            vectorized!(_ => sum.iter_mut().zip(step).for_each(move |(sum, step)| *sum += factor * step));
-        });
+        with_values!(self.matrix.values, values => vectorized!(_ => for &(point, factor) in points {
+            let (row, scale) = (&values[self.matrix.row(self.items[point] as usize)], self.scale);
+            for ((sum, &x), origin) in sum.iter_mut().zip(row).zip(&self.origin) {
+                *sum += factor * (widen(x) * scale - origin);
+            }
+        }))
     }
 
     fn sum_below(&self, block: Range<usize>, sides: &[f64]) -> Vec<f64> {
@@ -95,17 +99,17 @@ impl Cloud for Rows<'_> {
     }
 
     fn along(&self, block: Range<usize>, middle: &[f64], direction: &[f64], out: &mut [f64]) {
-        self.each(block.zip(out), middle, |out, step| {
-            *out += sum_of(step, direction, |x, y| x * y)
-        });
+        let to_middle = sum_of(middle, direction, |x, y| x * y);
+        out.iter_mut().for_each(|out| *out -= to_middle);
+        self.add_sums(block, direction, out, |step, direction| step * direction);
     }
 
     fn gaps(&self, block: Range<usize>, centre: &[f64], out: &mut [f64]) {
-        self.each(block.zip(out), centre, |out, step| *out += sum_of(step, step, |x, _| x * x));
+        self.add_sums(block, centre, out, |step, centre| (step - centre).powi(2));
     }
 
     fn sample(&self, points: &[usize]) -> Box<dyn Cloud + '_> {
         let items = points.iter().map(|&point| self.items[point]).collect();
-        Box::new(Rows { points: self.points, items, origin: self.origin.clone() })
+        Box::new(Rows { items, origin: self.origin.clone(), ..*self })
     }
 }
