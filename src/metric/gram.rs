@@ -14,7 +14,7 @@ use crate::kernels::scan::up_to;
 use crate::kernels::vectorized;
 use crate::runtime::{Context, spans};
 
-const LEAST_DIM: usize = 20;
+const LEAST_DIM: usize = 33;
 const LEAST_POINTS: usize = 256;
 
 struct FusedDot;

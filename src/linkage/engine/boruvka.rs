@@ -60,6 +60,9 @@ struct Outward<'a> {
     from: usize,
     component: f64,
     best: Exit,
+    limit: f64,
+    /// No edge is shorter, so one this short ends the search.
+    least: f64,
     /// The least gap that was passed over.
     floors: [f64; 8],
 }
@@ -67,8 +70,7 @@ struct Outward<'a> {
 impl Probe for Outward<'_> {
     #[inline(always)]
     fn limit(&self) -> f64 {
-        let space = &self.forest.space;
-        if space.is_sphere { space.gap_above(self.best.gap.sqrt()) } else { self.best.gap }
+        self.limit
     }
 
     #[inline(always)]
@@ -90,14 +92,17 @@ impl Probe for Outward<'_> {
         }
         self.skip(gaps[0].min(gaps[1]));
         let (gap, lanes) = least_lanes(gaps);
-        if !self.forest.space.is_sphere {
+        let space = &self.forest.space;
+        if !space.is_sphere {
             let exit = Exit { gap, to: first as u32 + lanes.trailing_zeros() };
             self.best = std::hint::select_unpredictable(gap < self.best.gap, exit, self.best);
-        } else if gap < self.limit() {
+            self.limit = if self.best.gap > self.least { self.best.gap } else { 0.0 };
+        } else if gap < self.limit {
             for lane in set_bits(lanes_below(gaps, (gap.sqrt() + 4e-15).powi(2))) {
                 let gap = self.forest.distance(self.from, first + lane, gap).powi(2);
                 if gap < self.best.gap {
                     self.best = Exit { gap, to: (first + lane) as u32 };
+                    self.limit = space.gap_above(gap.sqrt());
                 }
             }
         }
@@ -133,7 +138,9 @@ fn search(
         }
         ctx.check_at(from, 1024)?;
         let best = Exit { gap: recent.1, to: UNKNOWN };
-        let mut probe = Outward { forest, from, component: components[from], best, floors: [f64::INFINITY; 8] };
+        let limit = if forest.space.is_sphere { forest.space.gap_above(best.gap.sqrt()) } else { best.gap };
+        let (least, floors) = (exit.gap, [f64::INFINITY; 8]);
+        let mut probe = Outward { forest, from, component: components[from], best, limit, least, floors };
         searcher.search(simd, &forest.tree, forest.space.norm, from, &mut probe);
         (*exit, recent.1) = (probe.best, probe.best.gap);
         if exit.to == UNKNOWN {

@@ -24,11 +24,6 @@ macro_rules! formula {
             }
 
             #[inline(always)]
-            fn between_points(&self, distance: f64) -> f64 {
-                if const { $traits }.degree == Some(2.0) { distance * distance } else { distance }
-            }
-
-            #[inline(always)]
             fn mass_factor(&self, a: f64, b: f64) -> f64 {
                 match const { $traits } {
                     Traits { form: Form::Centres(centres, _), degree: Some(2.0), .. } => {
@@ -102,12 +97,17 @@ impl Formula for Energy {
     }
 
     #[inline(always)]
-    fn between_points(&self, distance: f64) -> f64 {
+    fn between_points(&self, row: &mut [f64], scale: f64) {
+        // A choice inside the loop would pay for the general power in every case.
         match self.0 {
-            0.5 => distance.sqrt(),
-            1.0 => distance,
-            2.0 => distance * distance,
-            exponent => power(distance, exponent),
+            0.5 => row.iter_mut().for_each(|x| *x = (*x * scale).sqrt()),
+            1.0 => row.iter_mut().for_each(|x| *x *= scale),
+            2.0 => row.iter_mut().for_each(|x| *x = (*x * scale).powi(2)),
+            exponent => {
+                for x in row {
+                    *x = power(*x * scale, exponent);
+                }
+            }
         }
     }
 

@@ -96,10 +96,12 @@ pub trait Rule: Send + Sync {
 pub trait Formula: Send + Sync {
     fn traits(&self) -> Traits;
 
-    /// The index between two points of mass 1.
+    /// Turns distances into the indices between points of mass 1, after multiplying them by `scale`.
     #[inline(always)]
-    fn between_points(&self, distance: f64) -> f64 {
-        distance
+    fn between_points(&self, row: &mut [f64], scale: f64) {
+        let is_squared = self.traits().degree == Some(2.0);
+        row.iter_mut()
+            .for_each(|x| *x = if is_squared { (*x * scale).powi(2) } else { *x * scale });
     }
 
     /// What that index is multiplied by for points of masses `a` and `b`.
@@ -119,9 +121,7 @@ impl<F: Formula> Rule for F {
 
     fn start(&self, row: &mut [f64], scale: f64, masses: Option<(f64, &[f64])>) {
         vectorized!(_ => {
-            for value in row.iter_mut() {
-                *value = self.between_points(*value * scale);
-            }
+            self.between_points(row, scale);
             if let Some((mass, others)) = masses {
                 for (value, &other) in row.iter_mut().zip(others) {
                     *value *= self.mass_factor(mass, other);

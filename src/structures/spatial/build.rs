@@ -7,7 +7,6 @@ use crate::error::Result;
 use crate::kernels::partition::{extremes, mark_below, partition};
 use crate::runtime::{Context, take_front};
 
-const TASK_ITEMS: usize = 1 << 14;
 /// Past this depth a quadtree splits at medians, so that no input makes it deep.
 const QUADTREE_DEPTH: usize = 32;
 
@@ -133,6 +132,7 @@ impl Tree {
         let mut names = ctx.collect(std::mem::take(&mut self.names).into_iter().map(f64::from))?;
         self.nodes = vec![Node::default()];
         let mut level: Vec<Range<usize>> = std::iter::once(0..len).collect();
+        let per_task = (len / 8).clamp(2048, 1 << 14);
         for depth in 0.. {
             let is_crowded = self.nodes.len() + 4 * level.len() > len / 16 + 64;
             let split =
@@ -141,7 +141,7 @@ impl Tree {
             columns.push(&mut names);
             let mut taken = 0;
             let tasks =
-                level.chunk_by(|a, b| a.start / TASK_ITEMS == b.start / TASK_ITEMS).map(|nodes| {
+                level.chunk_by(|a, b| a.start / per_task == b.start / per_task).map(|nodes| {
                     let offset = std::mem::replace(&mut taken, nodes[nodes.len() - 1].end);
                     (nodes, offset, take_front(&mut columns, taken - offset))
                 });
