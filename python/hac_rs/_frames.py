@@ -96,8 +96,8 @@ def stack(values: list[NDArray[Any]], n: int) -> NDArray[np.float64]:
 def as_matrix(frame: Any) -> NDArray[Any]:
     """The numbers in a frame, with NaN for gaps."""
     dtypes = set(frame.dtypes)
-    if len(dtypes) == 1 and all(isinstance(d, np.dtype) and d.kind in "fiub" for d in dtypes):
-        return np.asarray(frame)
+    if dtypes and all(isinstance(d, np.dtype) and d.kind in "fiub" for d in dtypes):
+        return np.asarray(frame.to_numpy(dtype=None if len(dtypes) == 1 else np.float64))
     table = columns(frame)
     for column in table:
         if column.kind in ("time", "other"):

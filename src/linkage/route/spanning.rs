@@ -16,7 +16,7 @@ pub const PRIM: Route = Route {
     estimate: |job| {
         let shape = &job.shape;
         (free_form(job)? == Form::Smallest).then(|| Estimate {
-            seconds: shape.pairs() * (0.2e-9 + 0.8 * shape.pair_seconds)
+            seconds: shape.pairs() * (0.3e-9 + 1.1 * shape.pair_seconds)
                 + shape.len as f64 * 20e-9 * shape.dim.min(50) as f64,
             bytes: shape.bytes_when_packed() + prim::BYTES_PER_POINT * shape.len as f64,
             spare_bytes: if shape.len < FILTER_POINTS && shape.is_shareable() {

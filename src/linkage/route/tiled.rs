@@ -112,10 +112,10 @@ fn list_len(dim: usize) -> usize {
 fn estimate_summaries(job: &Job) -> Option<Estimate> {
     centres(job)?;
     let (shape, len, dim) = (&job.shape, job.shape.len as f64, job.shape.dim as f64);
-    let (passes, engine) = if job.is_reducible() {
-        (1.7, rounds::BYTES_PER_POINT)
+    let (passes, point_seconds, engine) = if job.is_reducible() {
+        (1.7, 4e-6 + 45e-9 * dim, rounds::BYTES_PER_POINT)
     } else {
-        (3.5, heap::BYTES_PER_POINT)
+        (3.5, 3e-6 + 80e-9 * dim, heap::BYTES_PER_POINT)
     };
     let per_point = shape.own_bytes
         + engine
@@ -123,8 +123,7 @@ fn estimate_summaries(job: &Job) -> Option<Estimate> {
         + Summaries::bytes_per_point(shape.dim);
     Some(Estimate {
         seconds: share_of_passes(job)
-            * (passes * shape.pairs() * Screen::pair_seconds(shape.dim)
-                + len * (4e-6 + 45e-9 * dim)),
+            * (passes * shape.pairs() * Screen::pair_seconds(shape.dim) + len * point_seconds),
         bytes: len * per_point + 2.0 * len.min(768.0) * Screen::bytes_per_vector(shape.dim),
         ..Estimate::default()
     })
