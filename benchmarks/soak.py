@@ -30,6 +30,7 @@ y, plane, wide = (
     inputs.gaussian(40_000, 384),
 )
 middling, (_, pairs) = inputs.blobs(100_000, 10), inputs.listed_pairs(10**6)
+pixels, grid = inputs.photograph()
 # Each call, and about how long it runs.
 CALLS = {
     "average on distances": (partial(hac_rs.linkage, y, "average"), 0.9),
@@ -42,6 +43,7 @@ CALLS = {
     "diana": (partial(hac_rs.diana, middling), 2),
     "bisecting k-means": (partial(hac_rs.bisecting_kmeans, plane), 1),
     "GraphDegree": (partial(hac_rs.linkage, middling, aggregations.GraphDegree()), 4),
+    "single on a grid": (partial(hac_rs.single, pixels, connectivity=grid), 3),
     "listed pairs": (partial(hac_rs.linkage, pairs, "average", "precomputed"), 3),
 }
 random, before = np.random.default_rng(0), resident("VmRSS")
@@ -51,6 +53,8 @@ for name, (call, length) in CALLS.items():
         for delay in (np.arange(10) + random.random(10)) * length / 10
     ]
     wait, delay = max(waits)
+    # Some memory is freed in the background.
+    time.sleep(0.5)
     grown = (resident("VmRSS") - before) / 1e6
     print(
         f"{name}: back in {1000 * wait:.0f} ms at worst (at {delay:.2f} s), {grown:+.0f} MB in all",

@@ -121,3 +121,12 @@ pub fn release() {
         libc::malloc_trim(0);
     }
 }
+
+/// Drops a value of very many small allocations on another thread, so that an interrupted call
+/// need not wait for it. If no thread can start, it is dropped here.
+pub fn discard(value: impl Send + 'static) {
+    let _ = std::thread::Builder::new().spawn(move || {
+        drop(value);
+        release();
+    });
+}

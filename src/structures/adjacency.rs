@@ -1,5 +1,7 @@
 //! A list of items for each node, in one allocation.
 
+use std::convert::Infallible;
+
 use crate::error::Result;
 use crate::runtime::Context;
 
@@ -11,17 +13,39 @@ pub struct Adjacency<T> {
 impl<T: Copy + Default> Adjacency<T> {
     /// Groups `(node, item)` entries by node, keeping their order. They are read twice.
     pub fn new<I: Iterator<Item = (u32, T)>>(nodes: usize, entries: impl Fn() -> I) -> Self {
+        let Ok(lists) = Self::with_check(nodes, entries, |_| Ok::<_, Infallible>(()));
+        lists
+    }
+
+    /// [`Adjacency::new`] for so many entries that a signal should not wait for them.
+    pub fn interruptible<I: Iterator<Item = (u32, T)>>(
+        nodes: usize,
+        entries: impl Fn() -> I,
+        ctx: &Context,
+    ) -> Result<Self> {
+        Self::with_check(nodes, entries, |step| ctx.check_at(step, 16))
+    }
+
+    fn with_check<I: Iterator<Item = (u32, T)>, E>(
+        nodes: usize,
+        entries: impl Fn() -> I,
+        check: impl Fn(usize) -> std::result::Result<(), E>,
+    ) -> std::result::Result<Self, E> {
         let mut starts = vec![0; nodes + 2];
-        entries().for_each(|(node, _)| starts[node as usize + 2] += 1);
+        entries().enumerate().try_for_each(|(step, (node, _))| {
+            starts[node as usize + 2] += 1;
+            check(step)
+        })?;
         (2..starts.len()).for_each(|node| starts[node] += starts[node - 1]);
         let mut items = vec![T::default(); starts[nodes + 1]];
-        entries().for_each(|(node, item)| {
+        entries().enumerate().try_for_each(|(step, (node, item))| {
             let next = &mut starts[node as usize + 1];
             items[*next] = item;
             *next += 1;
-        });
+            check(step)
+        })?;
         starts.pop();
-        Self { starts, items }
+        Ok(Self { starts, items })
     }
 
     /// Sorts each node's items by `key`, and folds those with equal keys into the first.

@@ -7,6 +7,7 @@ use crate::linkage::engine::heap;
 use crate::linkage::rule::{Form, Heights};
 use crate::linkage::store::edges::ListedPairs;
 use crate::metric::Storage;
+use crate::runtime::memory;
 use crate::structures::UnionFind;
 use crate::structures::sort::{float_key, sort_by_key};
 
@@ -25,12 +26,12 @@ pub const LISTED: Route = Route {
     run: |run, sink| {
         let (pairs, takes_largest) = (listed(run)?, free_form(run.job) == Some(Form::Largest));
         let masses = if takes_largest { vec![1.0; run.job.shape.len] } else { run.job.masses() };
-        heap::run(
-            &mut ListedPairs::new(pairs, masses, takes_largest, run.job.options.fill, run.ctx)?,
-            Heights::UNCHANGED,
-            sink,
-            run.ctx,
-        )?;
+        let mut store =
+            ListedPairs::new(pairs, masses, takes_largest, run.job.options.fill, run.ctx)?;
+        if let Err(error) = heap::run(&mut store, Heights::UNCHANGED, sink, run.ctx) {
+            memory::discard(store);
+            return Err(error);
+        }
         run.job.options.fill.map_or(Ok(()), |fill| sink.join_the_rest(fill))
     },
 };

@@ -50,7 +50,8 @@ pub fn merge(
     sink: &mut Sink,
 ) -> Result<Vec<Slot>> {
     let (tree, len) = (free_tree(run, bytes)?, run.job.shape.len);
-    let edges = Adjacency::new(len, || pairs.iter().flat_map(|&[a, b]| [(a, b), (b, a)]));
+    let both_ways = || pairs.iter().flat_map(|&[a, b]| [(a, b), (b, a)]);
+    let edges = Adjacency::interruptible(len, both_ways, run.ctx)?;
     let (labels, is_repeat) = ((0..len as Slot).collect(), vec![false; len]);
     let mut merger = Merger { groups, sink, labels, is_repeat };
     // Among equal points the free tree picks pairs at will, where the graph may allow others.

@@ -169,7 +169,10 @@ pub trait HeapStore: Store {
 
     /// [`HeapStore::nearest_owned`] for every slot, before any merge.
     fn first_neighbours(&mut self, ctx: &Context) -> Result<Vec<Option<Neighbour>>> {
-        (0..self.slots() as Slot).map(|slot| self.nearest_owned(slot, ctx)).collect()
+        let slots = self.slots();
+        let nearest =
+            |slot| ctx.check_at(slot, 16).and_then(|()| self.nearest_owned(slot as Slot, ctx));
+        (0..slots).map(nearest).collect()
     }
 
     /// The pairs up to `limit` that a cluster owns, if finding the nearest costs as much as listing them.

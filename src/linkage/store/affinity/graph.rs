@@ -91,7 +91,7 @@ impl<const BOUNDS: bool> Graph<BOUNDS> {
             edges.iter_mut().for_each(|edge| edge.index /= total);
         }
         ctx.check()?;
-        let mut arcs = Adjacency::new(len, || {
+        let both_ways = || {
             nearest.iter().enumerate().flat_map(|(k, &Neighbour { index, slot })| {
                 let from = (k / count) as Slot;
                 [
@@ -99,7 +99,8 @@ impl<const BOUNDS: bool> Graph<BOUNDS> {
                     (slot, Arc { other: from, weights: [0.0, index] }),
                 ]
             })
-        });
+        };
+        let mut arcs = Adjacency::interruptible(len, both_ways, ctx)?;
         arcs.combine(
             |arc| arc.other,
             |arc, same| arc.weights = [0, 1].map(|k| arc.weights[k] + same.weights[k]),

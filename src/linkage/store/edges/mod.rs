@@ -65,12 +65,11 @@ impl<A: Affinity> Edges<A> {
             .enumerate()
             .map(edge)
             .try_for_each(|edge: Result<_>| edge.map(|edge| edges.push(edge)))?;
+        let by_end = || (0..).zip(pairs).flat_map(|(edge, ends)| ends.map(|end| (end, edge)));
         Ok(Self {
             edges,
             affinity,
-            first_lists: Adjacency::new(len, || {
-                (0..).zip(pairs).flat_map(|(edge, ends)| ends.map(|end| (end, edge)))
-            }),
+            first_lists: Adjacency::interruptible(len, by_end, ctx)?,
             lists: vec![None; len],
             is_live: vec![true; len],
             places: vec![NONE; len],
@@ -109,6 +108,7 @@ impl<A: Affinity> Store for Edges<A> {
     }
 
     fn merge(&mut self, a: Slot, b: Slot, index: f64, ctx: &Context) -> Result<Slot> {
+        ctx.check_at(self.history.len(), 1 << 10)?;
         let pair = if self.affinity.size(a) >= self.affinity.size(b) { [a, b] } else { [b, a] };
         let lists = pair.map(|slot| self.lists[slot as usize].take());
         let lists =
