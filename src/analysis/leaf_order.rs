@@ -113,7 +113,9 @@ fn min_plus(
         let read = |k: usize, out: &mut [f64]| {
             vias.clone().zip(out).for_each(|(via, out)| *out = second(via, columns.start + k))
         };
-        let panels = Panels::new(columns.len(), vias.len(), read);
+        let panels = Panels::new(columns.len(), vias.len(), |span, out| {
+            span.zip(out.chunks_exact_mut(vias.len())).for_each(|(k, out)| read(k, out));
+        });
         let is_shared = rows.len() * vias.len() * columns.len() > 1 << 19;
         ctx.each_if(
             is_shared,

@@ -40,15 +40,17 @@ pub struct Panels {
 }
 
 impl Panels {
-    /// Packs `count` points; `read(k, point)` supplies the k-th.
-    pub fn new(count: usize, dim: usize, mut read: impl FnMut(usize, &mut [f64])) -> Self {
+    /// Packs `count` points; `read(range, out)` supplies some of them, one after another.
+    pub fn new(count: usize, dim: usize, mut read: impl FnMut(Range<usize>, &mut [f64])) -> Self {
         let mut columns = Vec::with_capacity(count.div_ceil(WIDTH) * dim);
         let mut points = vec![0.0; WIDTH.min(count) * dim];
         for first in (0..count).step_by(WIDTH) {
-            (first..count).zip(points.chunks_exact_mut(dim)).for_each(|(k, point)| read(k, point));
+            let span = first..count.min(first + WIDTH);
+            let points = &mut points[..span.len() * dim];
+            read(span, points);
             let panel = columns.len();
             columns.resize(panel + dim, Column([[0.0; 8]; 2]));
-            for (lane, point) in points.chunks_exact(dim).enumerate().take(count - first) {
+            for (lane, point) in points.chunks_exact(dim).enumerate() {
                 columns[panel..]
                     .iter_mut()
                     .zip(point)

@@ -7,36 +7,10 @@ use super::{load, vectorized};
 
 #[inline(always)]
 pub fn transpose<S: Simd>(mut block: [f64x8<S>; 8]) -> [f64x8<S>; 8] {
-    if S::f64s::LEN < 8 {
-        return by_quarters(block);
-    }
     for _ in 0..3 {
         let old = block;
         for k in 0..4 {
             (block[2 * k], block[2 * k + 1]) = old[k].interleave(old[k + 4]);
-        }
-    }
-    block
-}
-
-/// With narrower registers the quarters change places for free.
-#[inline(always)]
-fn by_quarters<S: Simd>(mut block: [f64x8<S>; 8]) -> [f64x8<S>; 8] {
-    let old = block;
-    for half in 0..2 {
-        let mut quarters = [[old[0].split().0; 4]; 2];
-        for (quarter, rows) in quarters.iter_mut().zip(old.as_chunks::<4>().0) {
-            for (line, row) in quarter.iter_mut().zip(rows) {
-                *line = if half == 0 { row.split().0 } else { row.split().1 };
-            }
-            for _ in 0..2 {
-                let [a, b, c, d] = *quarter;
-                ((quarter[0], quarter[1]), (quarter[2], quarter[3])) =
-                    (a.interleave(c), b.interleave(d));
-            }
-        }
-        for k in 0..4 {
-            block[4 * half + k] = quarters[0][k].combine(quarters[1][k]);
         }
     }
     block

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Distances, Packed, Points};
+use super::{Distances, Packed, Points, widen, with_values};
 use crate::error::{Place, Result};
 use crate::kernels::panels::{self, Fold, Panels};
 use crate::kernels::scan::Extent;
@@ -12,6 +12,13 @@ pub trait Features: Sync {
     fn count(&self) -> usize;
     fn dim(&self) -> usize;
     fn read(&self, row: usize, out: &mut [f64]);
+
+    /// Several rows in one dynamic call.
+    fn read_rows(&self, rows: &[u32], out: &mut [f64]) {
+        for (&row, out) in rows.iter().zip(out.chunks_exact_mut(self.dim())) {
+            self.read(row as usize, out);
+        }
+    }
 
     fn points(&self) -> Option<&Points<'_>> {
         None
@@ -29,6 +36,17 @@ impl Features for Points<'_> {
 
     fn read(&self, row: usize, out: &mut [f64]) {
         self.read(row, out);
+    }
+
+    fn read_rows(&self, rows: &[u32], out: &mut [f64]) {
+        let dim = self.dim();
+        let rows = rows.iter().map(|&row| row as usize).zip(out.chunks_exact_mut(dim));
+        match self.as_scaled().filter(|_| dim <= 16) {
+            Some((matrix, scale)) => with_values!(matrix.values, values => for (row, out) in rows {
+                out.iter_mut().zip(&values[matrix.row(row)]).for_each(|(out, &x)| *out = widen(x) * scale);
+            }),
+            None => rows.for_each(|(row, out)| self.read(row, out)),
+        }
     }
 
     fn points(&self) -> Option<&Points<'_>> {
@@ -66,9 +84,7 @@ pub fn with_rows<R>(features: &dyn Features, rows: &[u32], work: impl FnOnce(&[f
         large.resize(rows.len() * dim, 0.0);
         &mut large
     });
-    for (&row, out) in rows.iter().zip(values.chunks_exact_mut(dim)) {
-        features.read(row as usize, out);
-    }
+    features.read_rows(rows, values);
     work(values)
 }
 
@@ -108,7 +124,7 @@ impl<F: Fold> Distances for Dense<'_, F> {
     }
 
     fn pack(&self, items: &[u32]) -> Box<dyn Packed + '_> {
-        let read = |k: usize, out: &mut [f64]| self.features.read(items[k] as usize, out);
+        let read = |span: Range<usize>, out: &mut [f64]| self.features.read_rows(&items[span], out);
         let panels = Panels::new(items.len(), self.features.dim(), read);
         let is_checked = matches!(self.results, Results::Checked(..));
         Box::new(Columns {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
-use super::dense::with_rows;
+use super::dense::{Features, with_rows};
 use super::{Distances, Packed, Points};
 use crate::error::Result;
 use crate::kernels::panels::{Fold, Panels, Sums};
@@ -135,7 +135,7 @@ impl Distances for Gram<'_> {
     fn pack(&self, items: &[u32]) -> Box<dyn Packed + '_> {
         let points = self.coordinates();
         let panels =
-            Panels::new(items.len(), points.dim(), |k, out| points.read(items[k] as usize, out));
+            Panels::new(items.len(), points.dim(), |span, out| points.read_rows(&items[span], out));
         let squares = items.iter().map(|&item| self.squares[item as usize]).collect();
         Box::new(Columns { gram: self, panels, items: items.to_vec(), squares })
     }

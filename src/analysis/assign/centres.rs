@@ -1,5 +1,7 @@
 //! Joining the clusters that are known by their mass, centre and spread alone.
 
+use std::ops::Range;
+
 use super::Joins;
 use crate::analysis::clusters::Labels;
 use crate::error::{Result, invalid};
@@ -73,8 +75,10 @@ pub fn joins(
     let (dim, count, mut joins) = (points.dim, clusters.masses.len(), Joins::none(points.rows));
     let scaled_for = |extent: Extent| {
         let scale = power_of_two_scale(extent.magnitude(), SQUARING_EXPONENT);
-        let read = |k: usize, out: &mut [f64]| {
-            out.iter_mut().zip(&clusters.centres[k * dim..]).for_each(|(out, x)| *out = x * scale);
+        let read = |span: Range<usize>, out: &mut [f64]| {
+            out.iter_mut()
+                .zip(&clusters.centres[span.start * dim..])
+                .for_each(|(out, x)| *out = x * scale);
         };
         (scale, Panels::new(count, dim, read))
     };
