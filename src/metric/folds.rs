@@ -58,12 +58,22 @@ impl<W: Weights> Fold for Squares<W> {
     }
 }
 
-pub struct Manhattan<W>(pub W);
+pub struct Manhattan<W> {
+    weights: W,
+    /// Hidden from the compiler. A fused product with it adds on the multipliers, which would idle.
+    one: f64,
+}
+
+impl<W> Manhattan<W> {
+    pub fn new(weights: W) -> Self {
+        Self { weights, one: std::hint::black_box(1.0) }
+    }
+}
 
 impl<W: Weights> Fold for Manhattan<W> {
     #[inline(always)]
     fn step<S: Simd>(&self, sums: &mut Sums<S>, u: f64x8<S>, v: f64x8<S>, column: usize) {
-        sums[0] += self.0.apply((u - v).abs(), column);
+        sums[0] = self.weights.apply((u - v).abs(), column).mul_add(self.one, sums[0]);
     }
 }
 

@@ -197,8 +197,10 @@ impl Metric {
             (Name::Correlation, _) => {
                 dense(normalised(Normalisation::CentredDirection)?, halved_squares, UpTo(2.0))
             }
-            (Name::Manhattan, false) => dense(plain, folds::Manhattan(Unweighted), span(total)?),
-            (Name::Manhattan, true) => dense(plain, folds::Manhattan(weights()), span(total)?),
+            (Name::Manhattan, false) => {
+                dense(plain, folds::Manhattan::new(Unweighted), span(total)?)
+            }
+            (Name::Manhattan, true) => dense(plain, folds::Manhattan::new(weights()), span(total)?),
             (Name::Chebyshev, false) => dense(plain, folds::Chebyshev(Unweighted), span(1.0)?),
             (Name::Chebyshev, true) => {
                 let counted = weights().iter().map(|&w| f64::from(w > 0.0)).collect::<Vec<_>>();
