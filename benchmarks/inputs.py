@@ -177,6 +177,10 @@ def _pixels(n):
     return pixels[np.linspace(0, len(pixels) - 1, n).astype(int)]
 
 
+def _counts(n):
+    return rng().poisson(np.exp(blobs(n, 2000) / 5)).astype(float)
+
+
 def _frame(n):
     import pandas as pd
 
@@ -191,7 +195,8 @@ UNTUNED = {
     "pixels": _pixels,
     "heavy tails": lambda n: rng().standard_cauchy((n, 15)),
     "1 column": lambda n: rng().lognormal(size=(n, 1)),
-    "2,000 columns": lambda n: rng().poisson(np.exp(blobs(n, 2000) / 5)).astype(float),
+    "2,000 counts": _counts,
+    "2,000 logarithms": lambda n: np.log1p(_counts(n)),
     "float32": lambda n: gaussian(n, 30),
     "Fortran order": lambda n: np.asfortranarray(clumped(n, 6)),
     "a frame": _frame,

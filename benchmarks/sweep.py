@@ -360,7 +360,7 @@ def rows():
         for n in (SMALL, job.middle, job.largest):
             few = [next(turns) for _ in range(2 if n == job.largest else 3)]
             for kind in inputs.UNTUNED if n <= job.all_inputs_up_to else few:
-                n_points = min(n, 10_000) if kind == "2,000 columns" else n
+                n_points = min(n, 10_000) if kind.startswith("2,000") else n
                 yield f"{job.name}, {n_points:,}, {kind}", job, partial(points, kind, n_points)
 
 

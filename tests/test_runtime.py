@@ -48,7 +48,10 @@ def run(script):
         ("hac_rs.pdist(np.arange(6000.0)[:, None] // 2)", "'average'"),
         ("blobs(3000, 5)", "'minimax'"),
         ("blobs(12_000, 60)", "'single', connectivity=sparse.eye(12_000, k=1)"),
-        ("blobs(40_000, 3)", "'single', connectivity=sum(sparse.eye(40_000, k=k) for k in (1, 200))"),
+        (
+            "blobs(40_000, 3)",
+            "'single', connectivity=sum(sparse.eye(40_000, k=k) for k in (1, 200))",
+        ),
         ("blobs(1400, 200)", "'single'"),
         ("blobs(3000, 5).round()", "'ward', ties='merge'"),
         ("blobs(20_000, 3)", "hac_rs.aggregations.GraphDegree()"),

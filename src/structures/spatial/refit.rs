@@ -7,6 +7,7 @@ use fearless_simd::{f64x8, mask64x8};
 
 use super::{Bounds, Branch, GONE, Tree};
 use crate::error::Result;
+use crate::kernels::partition::extremes;
 use crate::kernels::{load, vectorized};
 use crate::runtime::Context;
 
@@ -20,21 +21,24 @@ impl Tree {
         *lanes |= 1 << (branch % 8);
     }
 
-    /// Widens the bounds to take in the new value, and leaves them to be narrowed by a refit.
-    #[inline]
+    /// Sets one value and fits the bounds to it at once. No item may have been removed.
     pub fn set_attribute(&mut self, attribute: usize, position: usize, value: f64) {
         self.attribute_mut(attribute)[position] = value;
         let (width, column) = (self.layout.bounded(), self.dim() + attribute);
-        let mut branch = self.homes[position] as usize;
+        let (mut node, mut lane) =
+            (self.homes[position] as usize / 8, self.homes[position] as usize % 8);
+        let (first, len) = (self.nodes[node].firsts[lane], self.nodes[node].lens[lane]);
+        let mut fitted = extremes(&self.attribute(attribute)[first as usize..][..len.into()]);
         loop {
-            let (node, lane) = (branch / 8, branch % 8);
             let Bounds { low, high } = &mut self.bounds[node * width + column];
-            let was_inside = (low[lane]..=high[lane]).contains(&value);
-            (low[lane], high[lane]) = (low[lane].min(value), high[lane].max(value));
-            if was_inside || node == 0 {
+            let before = (low[lane], high[lane]);
+            (low[lane], high[lane]) = fitted;
+            if before == fitted || node == 0 {
                 return;
             }
-            branch = self.nodes[node].parent as usize;
+            fitted = (extremes(low).0, extremes(high).1);
+            let branch = self.nodes[node].parent as usize;
+            (node, lane) = (branch / 8, branch % 8);
         }
     }
 

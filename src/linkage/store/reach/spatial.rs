@@ -12,7 +12,7 @@ use crate::linkage::Slot;
 use crate::metric::{Points, Space};
 use crate::runtime::Context;
 use crate::structures::inverse;
-use crate::structures::spatial::{Bounds, LEAF, Layout, Probe, Searcher, Split, Tree};
+use crate::structures::spatial::{Bounds, Layout, Probe, Searcher, Split, Tree};
 
 const MEMBER: f64 = -1.0;
 const UNWATCHED: f64 = 0.0;
@@ -29,8 +29,7 @@ pub struct Rows {
     tree: Tree,
     space: Space,
     positions: Vec<u32>,
-    /// By row. Each counts the leaves read since the row's bounds were made tight.
-    searchers: [Searcher; ROWS],
+    searcher: Searcher,
     /// By position. All false between calls.
     is_closer: Vec<bool>,
 }
@@ -40,7 +39,7 @@ impl Rows {
         let mut tree = Tree::new(points, layout(points.dim()), Split::KdTree, ctx)?;
         tree.refit_all(ctx)?;
         let (positions, is_closer) = (inverse(&tree.names), vec![false; tree.len()]);
-        Ok(Self { tree, space, positions, searchers: Default::default(), is_closer })
+        Ok(Self { tree, space, positions, searcher: Searcher::default(), is_closer })
     }
 
     fn set(&mut self, row: usize, points: &[Slot], value: f64) {
@@ -129,7 +128,7 @@ impl super::Rows for Rows {
         for (step, &point) in points.iter().enumerate() {
             ctx.check_at(step, 1 << 10)?;
             let (from, norm) = (self.positions[point as usize] as usize, self.space.norm);
-            vectorized!(simd => self.searchers[row].search(simd, &self.tree, norm, from, &mut probe));
+            vectorized!(simd => self.searcher.search(simd, &self.tree, norm, from, &mut probe));
         }
         Ok(if probe.gap < start { self.distance(probe.gap) } else { limit })
     }
@@ -139,25 +138,29 @@ impl super::Rows for Rows {
     }
 
     fn extend(&mut self, row: usize, points: &[Slot], ctx: &Context) -> Result<Vec<Closer>> {
-        self.set(row, points, MEMBER);
+        // Newcomers are watched no longer.
+        self.set(row, points, UNWATCHED);
         let (mut points, mut found, mut closer) = (points.to_vec(), Vec::new(), Vec::new());
         // In random order, the k-th point is the nearest so far to about one in k.
         fastrand::Rng::with_seed(0).shuffle(&mut points);
         for (step, &point) in points.iter().enumerate() {
             ctx.check_at(step, 1 << 10)?;
-            let (tree, searcher) = (&mut self.tree, &mut self.searchers[row]);
+            let (tree, searcher) = (&mut self.tree, &mut self.searcher);
             let (from, norm) = (self.positions[point as usize] as usize, self.space.norm);
+            // A point in the same place as a member brings nothing closer.
+            let mut twin = NearestMember { tree, row, gap: 0f64.next_up() };
+            vectorized!(simd => searcher.search(simd, tree, norm, from, &mut twin));
+            if twin.gap == 0.0 {
+                continue;
+            }
+            tree.set_attribute(row, from, MEMBER);
             let mut probe = WithinReach { tree, row, found: &mut found };
             vectorized!(simd => searcher.search(simd, tree, norm, from, &mut probe));
             for (position, gap) in found.drain(..) {
-                tree.attribute_mut(row)[position] = gap;
+                tree.set_attribute(row, position, gap);
                 if !std::mem::replace(&mut self.is_closer[position], true) {
                     closer.push(position);
                 }
-            }
-            if searcher.leaves * LEAF > 4 * tree.len() {
-                searcher.leaves = 0;
-                tree.refit_attribute(row, ctx)?;
             }
         }
         closer.iter().for_each(|&position| self.is_closer[position] = false);
