@@ -557,6 +557,12 @@ def higra(job, method):
     return OwnTime(time.perf_counter() - start)
 
 
+def single_on_edges(job):
+    from sklearn.cluster import linkage_tree
+
+    return linkage_tree(job[0], connectivity=job[1], linkage="single")
+
+
 def graphs():
     yield Case(
         "ward on a 273,280-pixel grid",
@@ -565,6 +571,15 @@ def graphs():
         "Higra",
         partial(higra, method="ward"),
         3,
+        False,
+    )
+    yield Case(
+        "single on a 273,280-pixel grid",
+        inputs.photograph,
+        lambda job: hac_rs.single(job[0], connectivity=job[1]),
+        "scikit-learn, edges only",
+        single_on_edges,
+        None,
         False,
     )
     listed = lambda job: hac_rs.linkage(job[1], "average", "precomputed")  # noqa: E731

@@ -6,7 +6,8 @@ use crate::kernels::sum_of;
 use crate::metric::{Distances, Shape, power_of_two_scale, tiles};
 use crate::runtime::{Context, spans};
 
-const ROWS: usize = 16;
+/// Whole blocks of the distance kernels at every width.
+const ROWS: usize = 24;
 pub const BYTES_PER_POINT: f64 = 16.0 * ROWS as f64 + 88.0;
 
 /// NaN if either the distances or the heights are all equal.

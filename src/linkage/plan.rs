@@ -4,9 +4,12 @@ use super::route::{Estimate, Route, Run, routes};
 use super::sink::{FINISHING_BYTES, Outcome, RUNNING_BYTES, Sink};
 use super::{Job, Options, survey};
 use crate::error::{Error, Result, invalid};
-use crate::metric::{Distances, Shape};
+use crate::metric::{Distances, Geometry, Shape, whole};
 use crate::runtime::Context;
 use crate::runtime::memory::{format_count, most_that_fit};
+
+/// From here on, the distances are most of any route's work.
+const WIDE: usize = 256;
 
 pub struct Plan {
     route: &'static Route,
@@ -70,10 +73,17 @@ impl Plan {
         })
     }
 
-    /// [`Plan::new`], after a look at the points if the choice depends on how well a spatial
-    /// tree would prune.
+    /// [`Plan::new`], after a look at the points for what the choice may depend on: whether
+    /// they are whole numbers, and how well a spatial tree would prune.
     pub fn for_points(job: &Job, read: &dyn Fn(usize, &mut [f64])) -> Result<Self> {
-        let (plan, shape) = (Self::new(job)?, job.shape);
+        let mut shape = job.shape;
+        if shape.geometry == Geometry::Euclidean
+            && shape.dim >= WIDE
+            && whole::is_likely(shape.len, shape.dim, read)
+        {
+            shape.pair_seconds /= 3.0;
+        }
+        let plan = Self::new(&Job { shape, ..*job })?;
         let with = |leaves| Self::new(&Job { shape: Shape { leaves, ..shape }, ..*job });
         let is_open = plan.seconds > survey::LEAST_SECONDS && survey::norm(&shape).is_some();
         let matters = || {

@@ -90,7 +90,10 @@ pub fn with_rows<R>(features: &dyn Features, rows: &[u32], work: impl FnOnce(&[f
 
 /// Checks the distances from `row` to `items`, and sets the one to itself to 0.
 fn check(row: u32, items: &[u32], values: &mut [f64], advice: &str) -> Result<()> {
-    if let Some(own) = items.iter().position(|&item| item == row) {
+    // Most runs lack the row, and `contains` is the quicker to find that.
+    if items.contains(&row)
+        && let Some(own) = items.iter().position(|&item| item == row)
+    {
         values[own] = 0.0;
     }
     let extent = Extent::of(values);

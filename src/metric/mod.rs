@@ -18,7 +18,7 @@ mod sparse;
 mod square;
 pub mod tiles;
 mod views;
-mod whole;
+pub mod whole;
 
 use std::ops::Range;
 

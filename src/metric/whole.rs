@@ -14,21 +14,37 @@ use crate::runtime::{Context, spans};
 const LEAST_DIM: usize = 16;
 const LEAST_POINTS: usize = 128;
 
-/// The rows' squared lengths, if there are enough rows and columns, every value is an `i16`, and
-/// every product of two rows is an `i32`.
+/// A row's squared length, if every value is an `i16` and any product of two such rows an `i32`.
+fn square(values: &[f64]) -> Option<f64> {
+    let square = sum_of(values, values, |x, _| {
+        if x + ROUNDER - ROUNDER == x && x.abs() <= i16::MAX.into() { x * x } else { f64::NAN }
+    });
+    (square <= i32::MAX.into()).then_some(square)
+}
+
+/// Whether a few rows suggest that all will be multiplied as integers.
+pub fn is_likely(len: usize, dim: usize, read: &dyn Fn(usize, &mut [f64])) -> bool {
+    if dim < LEAST_DIM || len < LEAST_POINTS {
+        return false;
+    }
+    let mut values = vec![0.0; dim];
+    (0..8).all(|row| {
+        read(row * (len / 8), &mut values);
+        square(&values).is_some()
+    })
+}
+
+/// The squared lengths of all the rows, if they can be multiplied as integers and that pays.
 pub fn squares(matrix: Matrix, ctx: &Context) -> Result<Option<Vec<f64>>> {
-    let square = |row, values: &mut [f64]| {
-        matrix.read(row, values);
-        let square = sum_of(values, values, |x, _| {
-            if x + ROUNDER - ROUNDER == x && x.abs() <= i16::MAX.into() { x * x } else { f64::NAN }
-        });
-        (square <= i32::MAX.into()).then_some(square)
-    };
     let all = |rows: Range<usize>| {
         let mut values = vec![0.0; matrix.dim];
-        rows.map(|row| square(row, &mut values)).collect::<Option<Vec<_>>>()
+        let square = |row| {
+            matrix.read(row, &mut values);
+            square(&values)
+        };
+        rows.map(square).collect::<Option<Vec<_>>>()
     };
-    if matrix.dim < LEAST_DIM || matrix.rows < LEAST_POINTS || all(0..8).is_none() {
+    if !is_likely(matrix.rows, matrix.dim, &|row, out| matrix.read(row, out)) {
         return Ok(None);
     }
     let parts = ctx.map(spans(0..matrix.rows, matrix.rows_per_task()), |rows| Ok(all(rows)))?;

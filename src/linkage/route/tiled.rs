@@ -184,7 +184,7 @@ fn estimate_pooled(job: &Job) -> Option<Estimate> {
         if screens_members(shape) { Screen::bytes_per_vector(shape.dim) + 32.0 } else { 0.0 };
     // With a screen the scans cost little, and the last pass needs only dot products.
     let scans = if screens_members(shape) {
-        3e-9 - 0.58 * shape.pair_seconds
+        3e-9 + 1.3 * Screen::pair_seconds(shape.dim) - 0.58 * shape.pair_seconds
     } else {
         1.5e-9 + 2.0 * shape.pair_seconds
     };

@@ -17,7 +17,7 @@ use crate::linkage::Slot;
 use crate::metric::Points;
 use crate::runtime::Context;
 
-const LEAST_DIM_FOR_ROWS: usize = 128;
+const LEAST_DIM_FOR_ROWS: usize = 32;
 
 /// The points of one cluster. A *step* is measured from the first of them, so that an offset costs
 /// no digits.
