@@ -23,7 +23,7 @@ pub const CLINK: Route = Route {
 fn estimate(job: &Job) -> Estimate {
     let shape = &job.shape;
     Estimate {
-        seconds: shape.pairs() * (0.8e-9 + 0.85 * shape.pair_seconds),
+        seconds: shape.pairs() * (1.2e-9 + 1.15 * shape.pair_seconds),
         bytes: shape.bytes_when_packed() + pointers::BYTES_PER_POINT * shape.len as f64,
         ..Estimate::default()
     }
