@@ -74,9 +74,7 @@ pub fn descend(
 ) -> Result<()> {
     const ROWS: usize = 128;
     let (dim, nodes) = (points.dim, tree.thresholds.len());
-    let panels = Panels::new(nodes, dim, |nodes, out| {
-        out.copy_from_slice(&tree.directions[nodes.start * dim..nodes.end * dim])
-    });
+    let panels = Panels::of_rows(&tree.directions[..nodes * dim], dim);
     let (origins, stride) = (tree.origin.repeat(ROWS), nodes.max(1).next_multiple_of(16));
     ctx.each(labels.chunks_mut(32 * ROWS).zip((0..).step_by(32 * ROWS)), |(labels, first)| {
         let (mut rows, mut margins) = (vec![0.0; ROWS * dim], vec![0.0; ROWS * stride]);

@@ -122,6 +122,14 @@ impl Rounding {
 }
 
 impl Source<'_> {
+    /// Checks the values, without readying anything for distances in bulk.
+    fn check(&self, ctx: &Context) -> Result<()> {
+        match &self.input {
+            Input::Dense(matrix, metric) => metric.check(*matrix, ctx),
+            _ => self.open(Rounding::AsScipy, ctx).map(drop),
+        }
+    }
+
     /// Checks the values.
     pub fn open(&self, rounding: Rounding, ctx: &Context) -> Result<Box<dyn Distances + '_>> {
         let len = self.shape.len;
@@ -212,9 +220,7 @@ impl Data<'_> {
 #[pyfunction]
 fn check(py: Python<'_>, data: Data<'_>, resources: Resources) -> Result<()> {
     let source = data.source()?;
-    resources
-        .run(py, |ctx| source.open(Rounding::AsScipy, ctx).map(drop))
-        .map_err(|error| data.explain(error))
+    resources.run(py, |ctx| source.check(ctx)).map_err(|error| data.explain(error))
 }
 
 #[pyfunction]

@@ -60,6 +60,13 @@ impl Panels {
         Self { columns, dim }
     }
 
+    /// Packs points that lie one after another.
+    pub fn of_rows(values: &[f64], dim: usize) -> Self {
+        Self::new(values.len() / dim, dim, |span, out| {
+            out.copy_from_slice(&values[span.start * dim..span.end * dim])
+        })
+    }
+
     /// Fills `out`, row by row, with the distances from `points` to the packed points in `range`.
     pub fn fill(&self, fold: &impl Fold, points: &[f64], range: Range<usize>, out: &mut [f64]) {
         vectorized!(simd => self.fill_with(simd, fold, points, range, out));

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 
 use super::{load, vectorized};
 
-/// The least and the greatest of some finite values.
+/// The least and the greatest of some values, none of them NaN.
 pub fn extremes(values: &[f64]) -> (f64, f64) {
     let Some(last) = values.last_chunk() else {
         return values

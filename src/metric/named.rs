@@ -171,6 +171,11 @@ impl Metric {
         Gram::wrap(exact, root, judged, ctx)
     }
 
+    /// Only checks the rows.
+    pub fn check(&self, matrix: Matrix, ctx: &Context) -> Result<()> {
+        self.open_fold(matrix, ctx).map(drop)
+    }
+
     fn open_fold<'a>(&self, matrix: Matrix<'a>, ctx: &Context) -> Result<Box<dyn Distances + 'a>> {
         let extent = match self.name {
             Name::Gower | Name::NanEuclidean => matrix.extent_with_gaps(ctx)?,

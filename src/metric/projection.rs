@@ -27,9 +27,7 @@ pub fn project(
 ) -> Result<Vec<f64>> {
     const ROWS: usize = 32;
     let (dim, count) = (points.dim, directions.len() / points.dim);
-    let panels = Panels::new(count, dim, |span, out| {
-        out.copy_from_slice(&directions[span.start * dim..span.end * dim])
-    });
+    let panels = Panels::of_rows(directions, dim);
     let mut projected = memory::zeroed(points.rows * count)?;
     ctx.each(projected.chunks_mut(ROWS * count).enumerate(), |(block, out)| {
         let mut rows = vec![0.0; out.len() / count * dim];

@@ -1,5 +1,5 @@
 //! Euclidean distances between rows of small whole numbers, such as counts, pixels and ratings.
-//! Products of 16-bit integers are four times as quick as those of floats. Nothing is rounded
+//! Products of 16-bit integers are about three times as quick as those of floats. Nothing is rounded
 //! before the root, so the bits are those of a plain sum of squares.
 
 use std::ops::Range;
@@ -69,7 +69,11 @@ impl Whole<'_> {
         for (&row, words) in rows.iter().zip(words.chunks_exact_mut(self.depth())) {
             let shorts: &mut [u16] = bytemuck::cast_slice_mut(words);
             let narrow = |value: f64| (value + ROUNDER).to_bits() as u16;
-            self.matrix.values.read(row as usize * dim, &mut shorts[..dim], narrow);
+            self.matrix.values.read(
+                self.matrix.row(row as usize).start,
+                &mut shorts[..dim],
+                narrow,
+            );
         }
         words
     }

@@ -50,35 +50,38 @@ pub fn merge(
     sink: &mut Sink,
 ) -> Result<Vec<Slot>> {
     let (tree, len) = (free_tree(run, bytes)?, run.job.shape.len);
+    let labels = (0..len as Slot).collect();
+    if tree.is_empty() {
+        return Ok(labels);
+    }
     let both_ways = || pairs.iter().flat_map(|&[a, b]| [(a, b), (b, a)]);
     let edges = Adjacency::interruptible(len, both_ways, run.ctx)?;
-    let (labels, is_repeat) = ((0..len as Slot).collect(), vec![false; len]);
-    let mut merger = Merger { groups, sink, labels, is_repeat };
+    let mut forest = Forest { groups, sink, labels, is_repeat: vec![false; len] };
     // Among equal points the free tree picks pairs at will, where the graph may allow others.
-    if tree.get(2) == Some(&0.0) {
+    if tree[2] == 0.0 {
         for (step, &[a, b]) in pairs.iter().enumerate() {
             run.ctx.check_at(step, 1 << 8)?;
-            let pair = merger.clusters([a, b]);
-            if pair[0] != pair[1] && merger.sink.wants(0.0) && run.source.pair(a, b)? == 0.0 {
-                merger.merge(pair, 0.0)?;
+            let pair = forest.clusters([a, b]);
+            if pair[0] != pair[1] && forest.sink.wants(0.0) && run.source.pair(a, b)? == 0.0 {
+                forest.merge(pair, 0.0)?;
             }
         }
     }
     // By node of the tree: one of its points.
     let mut points: Vec<Slot> = (0..len as Slot).collect();
     for row in tree.chunks(4) {
-        let [gone, kept] = merger.clusters([points[row[0] as usize], points[row[1] as usize]]);
+        let [gone, kept] = forest.clusters([points[row[0] as usize], points[row[1] as usize]]);
         if gone != kept {
             let mut sides =
-                merger.groups.members.of(gone).iter().flat_map(|&point| edges.of(point));
-            if !merger.sink.wants(row[2]) || !sides.any(|&to| merger.labels[to as usize] == kept) {
+                forest.groups.members.of(gone).iter().flat_map(|&point| edges.of(point));
+            if !forest.sink.wants(row[2]) || !sides.any(|&to| forest.labels[to as usize] == kept) {
                 break;
             }
-            merger.merge([gone, kept], row[2])?;
+            forest.merge([gone, kept], row[2])?;
         }
         points.push(kept);
     }
-    let Merger { groups, labels, is_repeat, .. } = merger;
+    let Forest { groups, labels, is_repeat, .. } = forest;
     if labels.iter().zip(0..).any(|(&label, point)| label != point) {
         let ends = pairs.iter().map(|&[a, b]| (labels[a as usize], labels[b as usize]));
         *pairs = distinct_pairs(ends, run.ctx)?;
@@ -94,7 +97,7 @@ pub fn merge(
     Ok(labels)
 }
 
-struct Merger<'m, 'g, 's> {
+struct Forest<'m, 'g, 's> {
     groups: &'m mut Groups<'g>,
     sink: &'m mut Sink<'s>,
     /// By point: the slot of its cluster.
@@ -102,7 +105,7 @@ struct Merger<'m, 'g, 's> {
     is_repeat: Vec<bool>,
 }
 
-impl Merger<'_, '_, '_> {
+impl Forest<'_, '_, '_> {
     /// The clusters of two points, the smaller first.
     fn clusters(&self, points: [Slot; 2]) -> [Slot; 2] {
         let mut pair = points.map(|point| self.labels[point as usize]);

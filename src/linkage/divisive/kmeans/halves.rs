@@ -45,7 +45,7 @@ pub struct Moments {
     squares: Vec<f64>,
 }
 
-pub struct Search<'a> {
+struct Search<'a> {
     cloud: &'a dyn Cloud,
     total: &'a [f64],
     ctx: &'a Context<'a>,
